@@ -1,0 +1,56 @@
+"""Credal ensembling: representative distributions, credal sets and set-valued predictions.
+
+The names load on first use, so that the command's `--help` need not wait for Numba.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from credal_exp.credal.distances import representative as representative
+    from credal_exp.credal.hulls import contamination_set as contamination_set
+    from credal_exp.credal.hulls import quantile_set as quantile_set
+    from credal_exp.credal.intervals import interval_set as interval_set
+    from credal_exp.credal.scores import certainty_score as certainty_score
+    from credal_exp.credal.scores import robust_score as robust_score
+    from credal_exp.credal.utilities import bayes_set as bayes_set
+    from credal_exp.ensembles.forest import Forest as Forest
+    from credal_exp.predictors.baselines import CautiousForest as CautiousForest
+    from credal_exp.predictors.baselines import NDCClassifier as NDCClassifier
+    from credal_exp.predictors.calibrated import CalibratedSetClassifier as CalibratedSetClassifier
+    from credal_exp.predictors.credal import CredalClassifier as CredalClassifier
+    from credal_exp.predictors.scorers import u65_scorer as u65_scorer
+    from credal_exp.predictors.scorers import u80_scorer as u80_scorer
+    from credal_exp.safety.program import choose_answers as choose_answers
+
+_HOMES = {
+    "CalibratedSetClassifier": "predictors.calibrated",
+    "CautiousForest": "predictors.baselines",
+    "CredalClassifier": "predictors.credal",
+    "Forest": "ensembles.forest",
+    "NDCClassifier": "predictors.baselines",
+    "bayes_set": "credal.utilities",
+    "certainty_score": "credal.scores",
+    "choose_answers": "safety.program",
+    "contamination_set": "credal.hulls",
+    "interval_set": "credal.intervals",
+    "quantile_set": "credal.hulls",
+    "representative": "credal.distances",
+    "robust_score": "credal.scores",
+    "u65_scorer": "predictors.scorers",
+    "u80_scorer": "predictors.scorers",
+}
+__all__ = list(_HOMES)
+
+# These need PyTorch or matplotlib, so `import *` leaves them out.
+_HOMES |= {"draw_members": "ensembles.neural.drawing", "plot_simplex": "report.simplex"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(_HOMES)
