@@ -1,0 +1,93 @@
+"""Checks of users' arrays and options, made once at the public edge."""
+
+from collections.abc import Collection
+from difflib import get_close_matches
+from numbers import Real
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from credal_exp.credal.arrays import Floats
+from credal_exp.credal.ties import TIE
+
+SUM_TOLERANCE = 5e-3  # admits half precision, and probabilities printed to three decimals
+
+
+def unknown(what: str, name: object, choices: Collection[str]) -> str:
+    """Return the message for a name that is not among the choices."""
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    close = get_close_matches(str(name).lower(), by_lower_case, n=1)
+    hint = f"did you mean {by_lower_case[close[0]]!r}? The" if close else "the"
+    shown = ", ".join(list(choices)[:30]) + (", ..." if len(choices) > 30 else "")
+    return f"unknown {what} {name!r}; {hint} choices are: {shown}"
+
+
+def check_choice(what: str, name: str, choices: Collection[str]) -> str:
+    """Return `name` if it is one of the choices."""
+    if name not in choices:
+        raise ValueError(unknown(what, name, choices))
+    return name
+
+
+def check_fraction(name: str, value: object) -> float:
+    """Return `value` if it is a number from 0 to 1."""
+    if not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise ValueError(f"{name} must be a number from 0 to 1, not {value!r}")
+    return float(value)
+
+
+def check_distributions(values: ArrayLike, name: str, axes: tuple[str, ...]) -> Floats:
+    """Return `values` as float64 distributions along the last axis, with rounding mended."""
+    array = np.asarray(values, dtype=np.float64, order="C")
+    if array.ndim != len(axes) or 0 in array.shape[1:]:
+        raise ValueError(f"{name} must have the shape ({', '.join(axes)}), not {array.shape}")
+
+    def place(index: ArrayLike) -> str:
+        return f"{name}[{', '.join(map(str, np.asarray(index)))}]"
+
+    if not array.min(initial=0) >= 0:
+        index = tuple(np.argwhere(~(array >= 0))[0])
+        fault = "NaN" if np.isnan(array[index]) else f"negative ({array[index]:g})"
+        raise ValueError(f"{place(index)} is {fault}; pass probabilities, not logits or scores")
+    sums = (array.reshape(-1, array.shape[-1]) @ np.ones(array.shape[-1])).reshape(array.shape[:-1])
+    error = max(sums.max(initial=1) - 1, 1 - sums.min(initial=1))
+    if error > SUM_TOLERANCE:
+        index = tuple(np.argwhere(np.abs(sums - 1) > SUM_TOLERANCE)[0])
+        raise ValueError(f"{place(index)} sums to {sums[index]:g}, not 1: it is not normalised")
+    return array / sums[..., None] if error > TIE else array
+
+
+def check_members(members: ArrayLike) -> Floats:
+    """Return (n, M, K) members."""
+    return check_distributions(members, "members", ("rows", "members", "classes"))
+
+
+def check_weights(weights: ArrayLike | None, n_members: int) -> Floats | None:
+    """Return (M,) weights that sum to 1, or None for equal weights."""
+    if weights is None:
+        return None
+    array = np.asarray(weights, dtype=np.float64)
+    if array.shape != (n_members,):
+        raise ValueError(f"weights must have the shape ({n_members},), not {array.shape}")
+    if not (np.isfinite(array).all() and array.min() >= 0 and array.sum() > 0):
+        raise ValueError("weights must be finite, at least 0, and not all 0")
+    return array / array.sum()
+
+
+def check_cost(cost: ArrayLike | None, n_classes: int) -> Floats | None:
+    """Return `cost[true, predicted]` as gains from 0 to 1, or None for 0/1 loss.
+
+    No rule notices the rescaling, and it makes the tie tolerance independent of the unit.
+    """
+    if cost is None:
+        return None
+    array = np.asarray(cost, dtype=np.float64, order="C")
+    if array.shape != (n_classes, n_classes):
+        raise ValueError(
+            f"cost must have the shape ({n_classes}, {n_classes}), with a row for each true class "
+            f"and a column for each predicted class, not {array.shape}"
+        )
+    if not np.isfinite(array).all():
+        row, column = np.argwhere(~np.isfinite(array))[0]
+        raise ValueError(f"cost[{row}, {column}] is {array[row, column]}, not a finite number")
+    return (array.max() - array) / (np.ptp(array) or 1)

@@ -1,0 +1,193 @@
+"""Maximality (9) and E-admissibility (10), compiled.
+
+`gains[j, k]` is the expected gain, from 0 to 1, of predicting class k under point j. A class is
+E-admissible on a hull if it does not lose a matrix game: it mixes the points, and its opponent
+then picks the rival class (35-37).
+"""
+
+import numpy as np
+
+from credal_exp.credal.arrays import Bools, Floats, Ints, kernel
+from credal_exp.credal.ties import TIE
+
+SMALLEST_GAIN = 1e-13
+SMALLEST_PIVOT = 1e-9
+
+
+@kernel
+def maximality_ranks(gains: Floats, preference: Floats) -> Ints:
+    """Return, as (n, K), the first r at which each class is maximal on the points 0 to r.
+
+    `gains` is (n, V, K), and V stands for never. A rival that is only as good, not better,
+    still dominates a class if its (n, K) `preference` is greater.
+    """
+    n, V, K = gains.shape
+    ranks = np.zeros((n, K), np.intp)
+    for i in range(n):
+        leader = gains[i, 0].argmax()  # the likeliest to dominate, which ends the search
+        for y in range(K):
+            for offset in range(K):
+                rival = leader + offset - (K if leader + offset >= K else 0)
+                needed = -TIE if preference[i, rival] > preference[i, y] + TIE else TIE
+                r = 0
+                while r < V and gains[i, r, rival] - gains[i, r, y] > needed:
+                    r += 1
+                ranks[i, y] = max(ranks[i, y], r)
+                if r == V:
+                    break
+    return ranks
+
+
+@kernel
+def admissibility_ranks(gains: Floats, maximal_from: Ints) -> Ints:
+    """Return, as (n, K), the first r at which each class is maximal and E-admissible.
+
+    A game is played only between the maximality rank and the first point where the class is best.
+    """
+    n, V, K = gains.shape
+    ranks = maximal_from.copy()
+    best, tableau, mixture = np.empty(V), np.empty((K, K + 2)), np.empty(K)
+    for i in range(n):
+        known = 0
+        for y in range(K):
+            if ranks[i, y] == V:
+                continue
+            first_win = 0
+            while first_win < V:
+                if first_win == known:
+                    best[known] = 0.0
+                    for k in range(K):
+                        best[known] = max(best[known], gains[i, known, k])
+                    known += 1
+                if gains[i, first_win, y] >= best[first_win] - TIE:
+                    break
+                first_win += 1
+            if ranks[i, y] < first_win:
+                ranks[i, y] = _first_win(gains[i], y, ranks[i, y], first_win, tableau, mixture)
+    return ranks
+
+
+@kernel
+def _first_win(
+    gains: Floats, y: int, start: int, stop: int, tableau: Floats, mixture: Floats
+) -> int:
+    """Return the first r in [start, stop) at which y is best somewhere on the hull of the points
+    0 to r, else `stop`. After a loss, `mixture` weighs the rivals that beat y everywhere.
+
+    With a[k, j] = 2 + gains[j, k] − gains[j, y], y wins if max Σx, for a x ≤ 1 and x ≥ 0, is ½.
+    One run of the revised simplex method serves every r: a new point is only a new column.
+    `tableau` holds the inverse of the basis, then the basic values, then the entering column.
+    """
+    K = len(mixture)
+    tableau[:], mixture[:] = 0.0, 0.0
+    for k in range(K):
+        tableau[k, k] = tableau[k, K] = 1.0
+    total, r, pivots = 0.0, start, 0
+    while total < 0.5 - TIE / 4:
+        # Price the slacks (negative indices), then the points. Should the steepest choice
+        # circle on a degenerate vertex, the first improving one takes over.
+        entering, profit, j = 0, 0.0, -K
+        while j <= r or (profit == 0 and j < stop):
+            if j < 0:
+                price = -mixture[j + K]
+            else:
+                price = 1 - total * (2 - gains[j, y])
+                for k in range(K):
+                    price -= mixture[k] * gains[j, k]
+            if j > r:
+                r, pivots = j, 0
+            if price > max(profit, SMALLEST_GAIN) and pivots < 100 * K:
+                entering, profit = j, price
+                if pivots > 20 * K:
+                    break
+            j += 1
+        if profit == 0:
+            return stop
+        for row in range(K):
+            if entering < 0:
+                entry = tableau[row, entering + K]
+            else:
+                entry = 0.0
+                for k in range(K):
+                    entry += tableau[row, k] * (2 + gains[entering, k] - gains[entering, y])
+            tableau[row, K + 1] = entry
+        leaving = _pivot(tableau)
+        for k in range(K):
+            mixture[k] += profit * tableau[leaving, k]
+        total += profit * tableau[leaving, K]
+        pivots += 1
+    return r
+
+
+@kernel
+def _pivot(tableau: Floats) -> int:
+    """Bring the last column into the basis, and return the row that it took."""
+    K = len(tableau)
+    # Of the rows that block the step at about the same length, the largest pivot is the safest.
+    longest, leaving, pivot = np.inf, 0, 0.0
+    for row in range(K):
+        if tableau[row, K + 1] > SMALLEST_PIVOT:
+            longest = min(longest, (max(tableau[row, K], 0) + 1e-14) / tableau[row, K + 1])
+    for row in range(K):
+        entry = tableau[row, K + 1]
+        if entry > max(pivot, SMALLEST_PIVOT) and tableau[row, K] <= longest * entry:
+            leaving, pivot = row, entry
+    for k in range(K + 1):
+        tableau[leaving, k] /= pivot
+    for row in range(K):
+        if row != leaving:
+            factor = tableau[row, K + 1]
+            for k in range(K + 1):
+                tableau[row, k] -= factor * tableau[leaving, k]
+    return leaving
+
+
+@kernel
+def greatest_on_intervals(lower: Floats, upper: Floats, directions: Floats) -> Floats:
+    """Return, as (n, D), the greatest p · direction over each row's intervals."""
+    greatest = np.zeros((len(lower), len(directions)))
+    vertex = np.empty(lower.shape[1])
+    for d in range(len(directions)):
+        order = np.argsort(-directions[d])
+        for i in range(len(lower)):
+            greatest[i, d] = _best_vertex(lower[i], upper[i], directions[d], order, vertex)
+    return greatest
+
+
+@kernel
+def admissible_on_intervals(lower: Floats, upper: Floats, gain: Floats, maximal: Bools) -> Bools:
+    """Return the maximal classes that are E-admissible on intervals, for `gain[true, predicted]`.
+
+    The vertices are too many to list, so each round adds the best reply to the rivals' mixture.
+    """
+    n, K = lower.shape
+    admissible = maximal.copy()
+    tableau, mixture, vertex = np.empty((K, K + 2)), np.empty(K), np.empty(K)
+    for i in range(n):
+        for y in np.flatnonzero(maximal[i]):
+            gains, direction, value = np.empty((0, K)), gain[:, y].copy(), -np.inf
+            while True:
+                reply = _best_vertex(lower[i], upper[i], direction, np.argsort(-direction), vertex)
+                if reply < -TIE or reply <= value + SMALLEST_GAIN * 10:
+                    admissible[i, y] = reply >= -TIE
+                    break
+                gains = np.vstack((gains, (vertex @ gain).reshape(1, K)))
+                if _first_win(gains, y, len(gains) - 1, len(gains), tableau, mixture) < len(gains):
+                    break
+                value = 2 - 1 / mixture.sum()
+                direction = gain[:, y] - gain @ mixture / mixture.sum()
+    return admissible
+
+
+@kernel
+def _best_vertex(
+    lower: Floats, upper: Floats, direction: Floats, order: Ints, vertex: Floats
+) -> float:
+    """Hand out the spare mass in `order`, into `vertex`, and return vertex · direction."""
+    spare, product = 1 - lower.sum(), 0.0
+    for k in order:
+        extra = max(0.0, min(spare, upper[k] - lower[k]))
+        vertex[k] = lower[k] + extra
+        spare -= extra
+        product += vertex[k] * direction[k]
+    return product

@@ -1,0 +1,124 @@
+"""Credal sets that are convex hulls: the quantile set (31) and ε-contamination (29)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from credal_exp.credal.arrays import Bools, Floats, Ints, blockwise, kernel
+from credal_exp.credal.checks import check_fraction, check_members, check_weights
+from credal_exp.credal.distances import FLOOR, Distance, DistanceLike, as_distance, average
+from credal_exp.credal.entropy import entropy, greatest_entropy_on_hulls
+from credal_exp.credal.games import admissibility_ranks, maximality_ranks
+from credal_exp.credal.sets import CredalSet
+from credal_exp.credal.ties import ascending
+
+
+@dataclass(frozen=True, eq=False)
+class Hull(CredalSet):
+    """The convex hull of (n, V, K) `points`. The ensemble's (n, K) `mean` breaks ties."""
+
+    points: Floats
+    mean: Floats
+
+    @cached_property
+    def lower(self) -> Floats:
+        return self.points.min(axis=1)
+
+    @cached_property
+    def upper(self) -> Floats:
+        return self.points.max(axis=1)
+
+    def entropy_bounds(self) -> tuple[Floats, Floats]:
+        least = blockwise(lambda points: entropy(points).min(axis=1), self.points)
+        return least, np.maximum(least, blockwise(greatest_entropy_on_hulls, self.points))
+
+    def nearest(self, count: int) -> "Hull":
+        """Return the hull of the first point, p*, and of the `count` points after it."""
+        return Hull(np.ascontiguousarray(self.points[:, : count + 1]), self.mean)
+
+    def shrunk(self, epsilon: float) -> "Hull":
+        """Return this hull, scaled by `epsilon` towards its first point (Proposition 4)."""
+        return Hull((1 - epsilon) * self.points[:, :1] + epsilon * self.points, self.mean)
+
+    def entry_ranks(self, gain: Floats | None, break_ties: bool, admissible: bool) -> Ints:
+        """Return, as (n, K), the least `count` for which `nearest(count)` predicts each class,
+        under E-admissibility or else maximality. The sets are nested (E45, E46)."""
+        gains = self.points if gain is None else self.points @ gain
+        preference = self.mean if gain is None else self.mean @ gain
+        ranks = maximality_ranks(gains, preference * break_ties)
+        return admissibility_ranks(gains, ranks) if admissible else ranks
+
+    @property
+    def _n_classes(self) -> int:
+        return self.points.shape[2]
+
+    def _expectation_bounds(self, gain: Floats) -> tuple[Floats, Floats]:
+        gains = self.points @ gain
+        return gains.min(axis=1), gains.max(axis=1)
+
+    def _maximal(self, gain: Floats | None, break_ties: bool) -> Bools:
+        return self.entry_ranks(gain, break_ties, admissible=False) < self.points.shape[1]
+
+    def _e_admissible(self, gain: Floats | None, break_ties: bool) -> Bools:
+        return self.entry_ranks(gain, break_ties, admissible=True) < self.points.shape[1]
+
+
+def kept_members(alpha: ArrayLike, n_members: int) -> Ints:
+    """Return ⌊(1 − α) M⌋, as exact arithmetic has it: α = 0.9 keeps 10 of 100, not 9."""
+    return np.floor((1 - np.asarray(alpha)) * n_members + 1e-9).astype(np.intp)
+
+
+def ordered_hull(
+    members: Floats, distance: Distance, weights: Floats | None = None, count: int | None = None
+) -> Hull:
+    """Return the hull of p* and the `count` nearest members (all by default), in order (30)."""
+
+    def points(block: Floats) -> Floats:
+        centre, distances = distance.locate(block, weights)
+        return _lined_up(centre, block, np.ascontiguousarray(ascending(distances)[:, :count]))
+
+    return Hull(blockwise(points, members), average(members))
+
+
+def quantile_set(
+    members: ArrayLike,
+    alpha: float,
+    distance: DistanceLike = "sqe",
+    weights: ArrayLike | None = None,
+    *,
+    floor: float = FLOOR,
+) -> Hull:
+    """Return the hull of p* and the ⌊(1 − α) M⌋ of the (n, M, K) members nearest to it (31)."""
+    members = check_members(members)
+    count = int(kept_members(check_fraction("alpha", alpha), members.shape[1]))
+    shares = check_weights(weights, members.shape[1])
+    return ordered_hull(members, as_distance(distance, floor), shares, count)
+
+
+def contamination_set(
+    members: ArrayLike,
+    epsilon: float,
+    distance: DistanceLike = "sqe",
+    weights: ArrayLike | None = None,
+    *,
+    floor: float = FLOOR,
+) -> Hull:
+    """Return the hull of p* and the points (1 − ε) p* + ε member (29)."""
+    epsilon = check_fraction("epsilon", epsilon)
+    return quantile_set(members, 0, distance, weights, floor=floor).shrunk(epsilon)
+
+
+@kernel
+def _lined_up(centre: Floats, members: Floats, order: Ints) -> Floats:
+    (n, count), K = order.shape, members.shape[2]
+    points = np.empty((n, count + 1, K))
+    for i in range(n):
+        for k in range(K):
+            points[i, 0, k] = centre[i, k]
+        for rank in range(count):
+            m = np.uintp(order[i, rank])
+            for k in range(K):
+                points[i, rank + 1, k] = members[i, m, k]
+    return points

@@ -1,0 +1,73 @@
+"""Utilities of set-valued predictions, and the Bayes set (6).
+
+A set of k classes scores g(k) if it holds the true class, and 0 if not.
+"""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from credal_exp.credal.arrays import Bools, Floats, Ints
+from credal_exp.credal.checks import check_distributions, unknown
+from credal_exp.credal.ties import ascending, first_best
+
+Utility = str | Callable[[int], float]
+
+UTILITIES: dict[str, Callable[[int], float]] = {
+    "u65": lambda k: 1.6 / k - 0.6 / k**2,
+    "u80": lambda k: 2.2 / k - 1.2 / k**2,
+    "discounted": lambda k: 1 / k,
+}
+
+
+def rewards(utility: Utility, n_classes: int) -> Floats:
+    """Return g(0) = 0, g(1), …, g(K) for a name (`f1`, `f0.5` and so on are F-β) or a function."""
+    if callable(utility):
+        g = utility
+    elif utility in UTILITIES:
+        g = UTILITIES[utility]
+    elif re.fullmatch(r"f\d+(\.\d+)?", utility):
+        beta = float(utility[1:])
+        return rewards(lambda k: (1 + beta**2) / (beta**2 + k), n_classes)
+    else:
+        raise ValueError(unknown("utility", utility, [*UTILITIES, "f1", "f2", "f0.5"]))
+    values = np.array([0.0, *(g(k) for k in range(1, n_classes + 1))])
+    if not (np.isfinite(values).all() and values.min() >= 0):
+        raise ValueError(f"a utility must be finite and at least 0, but g(1...K) = {values[1:]}")
+    return values
+
+
+def holds(sets: Bools, y: Ints) -> Bools:
+    """Return whether each of the (n, …, K) sets holds its row's true class, as (n, …)."""
+    return sets[np.arange(len(y)), ..., y]
+
+
+def sizes(sets: Bools) -> Ints:
+    """Return the number of classes in each of the (…, K) sets."""
+    return np.einsum("...k->...", sets, dtype=np.intp)
+
+
+def utilities(sets: Bools, y: Ints, utility: Utility = "u65") -> Floats:
+    """Return the utility of each of the (n, …, K) sets, as (n, …)."""
+    return rewards(utility, sets.shape[-1])[sizes(sets)] * holds(sets, y)
+
+
+def bayes_set(p: ArrayLike, utility: Utility = "u65") -> Bools:
+    """Return the sets of greatest expected utility under (n, K) distributions (6).
+
+    Each is the k most probable classes; ties go to the smaller k, then to the lower class.
+    """
+    p = check_distributions(p, "p", ("rows", "classes"))
+    order = ascending(-p)
+    mass = np.take_along_axis(p, order, axis=1).cumsum(axis=1)
+    last = first_best(mass * rewards(utility, p.shape[1])[1:])
+    sets = np.empty(p.shape, dtype=bool)
+    np.put_along_axis(sets, order, np.arange(p.shape[1]) <= last[:, None], axis=1)
+    return sets
+
+
+def best_in_set(sets: Bools, p: Floats, gain: Floats | None = None) -> Ints:
+    """Return the class of each set that is best under `p`: the most probable, under 0/1 loss."""
+    return first_best(np.where(sets, p if gain is None else p @ gain, -np.inf))
