@@ -1,0 +1,135 @@
+"""A forest grown by `growing`, and the routing of rows to its leaves."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy import uint64
+from numpy.typing import NDArray
+from scipy.sparse import issparse
+from sklearn.utils import check_random_state
+
+from credal_exp.credal.arrays import Bools, Floats, Ints, gathered, kernel
+from credal_exp.ensembles.fitted import Features, FittedEnsemble
+from credal_exp.ensembles.growing import SEED_RANGE, Columns, Nodes, grow_forest, out_of_bag
+
+Leaves = NDArray[np.uint32]
+
+ROWS_PER_PASS = 4096
+
+
+def tree_seeds(random_state: Any, n_trees: int) -> Ints:
+    """Return the seeds that scikit-learn's forest would give its trees."""
+    return check_random_state(random_state).randint(SEED_RANGE, size=n_trees, dtype=np.intp)
+
+
+_tree_seeds_of_integer = lru_cache(maxsize=64)(tree_seeds)
+
+
+@dataclass(frozen=True, eq=False)
+class CompiledForest(FittedEnsemble):
+    """Trees in flat arrays."""
+
+    nodes: Nodes
+    seeds: Ints
+
+    values_per_call = 1 << 21
+
+    @classmethod
+    def grow(
+        cls, X: Features, y: Ints, n_classes: int, n_trees: int, random_state: Any, **limits: int
+    ) -> "CompiledForest":
+        """Grow the trees. `limits` are those of `grow_forest`."""
+        draw = _tree_seeds_of_integer if isinstance(random_state, int) else tree_seeds
+        seeds = draw(random_state, n_trees)
+        y = np.array(y, dtype=np.intp)
+        return cls(grow_forest(_columns(X), y, n_classes, seeds, **limits), seeds)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.seeds), self.nodes.shares.shape[1]
+
+    def members(self, X: Features) -> Floats:
+        return _looked_up(self.nodes.shares, self.leaves(X))
+
+    def mean(self, X: Features) -> Floats:
+        def block(rows: slice) -> Floats:
+            return _mean_shares(self.nodes.shares, self.leaves(X[rows]))
+
+        return gathered(block, X.shape[0], 1, ROWS_PER_PASS)
+
+    def counts(self, X: Features) -> Floats:
+        leaves = self.leaves(X)
+        return _looked_up(self.nodes.shares, leaves) * self.nodes.size[leaves.T, None]
+
+    def unseen(self, n_rows: int) -> Bools:
+        return out_of_bag(self.seeds, n_rows).T
+
+    def chosen_members(self, X: Features, chosen: Ints) -> Floats:
+        leaves = np.take_along_axis(self.leaves(X), chosen.T, axis=0)
+        return _looked_up(self.nodes.shares, np.ascontiguousarray(leaves))
+
+    def leaves(self, X: Features) -> Leaves:
+        """Return, as (M, n), the leaf of each tree that each row reaches."""
+        return _route(self.nodes, _columns(X))
+
+
+def _columns(X: Features) -> Columns:
+    return np.array((X.toarray() if issparse(X) else X).T, dtype=np.float32, order="C")
+
+
+@kernel
+def _route(nodes: Nodes, columns: Columns) -> Leaves:
+    """Send many rows down a tree together: partitioning them needs no unpredictable branch."""
+    n = columns.shape[1]
+    leaves = np.empty((len(nodes.roots), n), np.uint32)
+    rows = np.empty((2, ROWS_PER_PASS), np.uint32)  # a node reads one line and writes the other
+    for tree, root in enumerate(nodes.roots):
+        for first in range(0, n, ROWS_PER_PASS):
+            size = min(ROWS_PER_PASS, n - first)
+            for i in range(size):
+                rows[0, i] = first + i
+            stack = [(root, 0, size, 0)]
+            while stack:
+                node, start, end, line = stack.pop()
+                while start < end and nodes.feature[node] >= 0:
+                    feature, threshold = uint64(nodes.feature[node]), nodes.threshold[node]
+                    gaps_go_left, low, high = nodes.gaps_go_left[node], start, end
+                    source, target = uint64(line), uint64(1 - line)
+                    for i in range(start, end):
+                        row = rows[source, uint64(i)]
+                        value = columns[feature, row]
+                        goes_left = not value > threshold if gaps_go_left else value <= threshold
+                        rows[target, uint64(low)] = rows[target, uint64(high - 1)] = row
+                        low += goes_left
+                        high += goes_left - 1
+                    line = 1 - line
+                    if low < end:
+                        stack.append((np.intp(nodes.link[node]), low, end, line))
+                    node, end = node + 1, low
+                for i in range(start, end):
+                    leaves[tree, rows[uint64(line), uint64(i)]] = nodes.link[node]
+    return leaves
+
+
+@kernel
+def _looked_up(shares: Floats, leaves: Leaves) -> Floats:
+    (M, n), K = leaves.shape, shares.shape[1]
+    members = np.empty((n, M, K))
+    for i in range(n):
+        for m in range(M):
+            for k in range(K):
+                members[i, m, k] = shares[leaves[m, i], k]
+    return members
+
+
+@kernel
+def _mean_shares(shares: Floats, leaves: Leaves) -> Floats:
+    (M, n), K = leaves.shape, shares.shape[1]
+    sums = np.zeros((n, K))
+    for m in range(M):
+        for i in range(n):
+            for k in range(K):
+                sums[i, k] += shares[leaves[m, i], k]
+    return sums / M

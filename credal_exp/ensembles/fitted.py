@@ -1,0 +1,65 @@
+"""What the rest of the package needs of a fitted ensemble."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from credal_exp.credal.arrays import Bools, Floats, Ints, blocks, blockwise, gathered
+from credal_exp.credal.distances import average
+
+Features = Any  # an (n, P) array, or a table or sparse matrix that the members take
+
+
+def rows_of(X: Features, rows: slice | Ints) -> Features:
+    """Return some rows of an array, a sparse matrix or a DataFrame."""
+    return getattr(X, "iloc", X)[rows]
+
+
+class FittedEnsemble(ABC):
+    """M fitted classifiers over the classes 0 to K − 1. An unseen class has probability 0."""
+
+    values_per_call = 1 << 23  # 64 MB of members: few calls, and bounded memory
+
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, int]:
+        """(M, K)."""
+
+    @abstractmethod
+    def members(self, X: Features) -> Floats:
+        """Return the (n, M, K) members."""
+
+    @abstractmethod
+    def counts(self, X: Features) -> Floats:
+        """Return the (n, M, K) class counts of the leaves that the rows reach."""
+
+    @abstractmethod
+    def unseen(self, n_rows: int) -> Bools:
+        """Mark, as (n, M), the members that never saw each training row."""
+
+    def mean(self, X: Features) -> Floats:
+        """Return the (n, K) mean of the members."""
+        return self.map(average, X)
+
+    def chosen_members(self, X: Features, chosen: Ints) -> Floats:
+        """Return, as (n, m, K), the members that (n, m) `chosen` names for each row."""
+        return np.take_along_axis(self.members(X), chosen[:, :, None], axis=1)
+
+    def map(
+        self, function: Callable[[Floats], NDArray[Any]], X: Features, counts: bool = False
+    ) -> NDArray[Any]:
+        """Return `function(members)`, or of the counts, without ever holding all of them."""
+        source = self.counts if counts else self.members
+
+        def block(rows: slice) -> NDArray[Any]:
+            return blockwise(function, source(rows_of(X, rows)))
+
+        return gathered(block, X.shape[0], math.prod(self.shape), self.values_per_call)
+
+    def row_blocks(self, n_rows: int) -> list[slice]:
+        """Return slices of rows whose members fit in memory."""
+        return blocks(n_rows, math.prod(self.shape), self.values_per_call)

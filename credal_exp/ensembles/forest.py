@@ -1,0 +1,123 @@
+"""The paper's random forest, as a scikit-learn estimator."""
+
+import math
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from credal_exp.credal.arrays import Floats, Ints
+from credal_exp.credal.ties import first_best
+from credal_exp.ensembles.compiled_forest import CompiledForest
+from credal_exp.ensembles.fitted import Features, FittedEnsemble
+from credal_exp.ensembles.scikit import ScikitEnsemble
+
+TREE_INPUT: dict[str, Any] = {
+    "dtype": np.float32,
+    "accept_sparse": "csr",
+    "ensure_all_finite": "allow-nan",
+}
+
+
+class Forest(ClassifierMixin, BaseEstimator):
+    """scikit-learn's `RandomForestClassifier`, tree for tree, with access to its members.
+
+    The parameters mean what they mean there, but `min_samples_leaf` is the paper's 5. Gini trees
+    on bootstraps of dense data without gaps are grown by compiled code, many times faster. Any
+    other setting is handed to scikit-learn.
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        min_samples_leaf: float = 5,
+        max_features: float | str | None = "sqrt",
+        max_depth: int | None = None,
+        criterion: str = "gini",
+        bootstrap: bool = True,
+        max_samples: float | None = None,
+        class_weight: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.min_samples_leaf = min_samples_leaf
+        self.max_features = max_features
+        self.max_depth = max_depth
+        self.criterion = criterion
+        self.bootstrap = bootstrap
+        self.max_samples = max_samples
+        self.class_weight = class_weight
+        self.random_state = random_state
+
+    def fit(self, X: Features, y: ArrayLike) -> Self:
+        """Grow the trees on (n, P) features and (n,) labels."""
+        X, y = validate_data(self, X, y, **TREE_INPUT)
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        self.trees_ = self.grow(X, codes, self.classes_)
+        return self
+
+    def predict_members(self, X: Features) -> Floats:
+        """Return each tree's probabilities, as (n, M, K)."""
+        X = self._checked(X)
+        return self.trees_.members(X)
+
+    def predict_proba(self, X: Features) -> Floats:
+        """Return the members' mean, as (n, K)."""
+        X = self._checked(X)
+        return self.trees_.mean(X)
+
+    def predict(self, X: Features) -> NDArray[Any]:
+        """Return the most probable label of each row."""
+        best = first_best(self.predict_proba(X))
+        return self.classes_[best]
+
+    def grow(self, X: Features, codes: Ints, classes: NDArray[Any]) -> FittedEnsemble:
+        """Return trees for checked features and the labels `classes[codes]`, without fitting."""
+        limits = self._compiled_limits(X)
+        if limits is None:
+            forest = RandomForestClassifier(**self.get_params()).fit(X, classes[codes])
+            return ScikitEnsemble.of_parent(forest, classes)
+        return CompiledForest.grow(
+            X, codes, len(classes), self.n_estimators, self.random_state, **limits
+        )
+
+    def _compiled_limits(self, X: Features) -> dict[str, int] | None:
+        """Return the limits of `grow_forest`, or None to leave it to scikit-learn, which also
+        has the message for a wrong parameter."""
+        n, P = X.shape
+        named = {"sqrt": math.isqrt(P), "log2": max(1, int(math.log2(P))), None: P}
+        limits: dict[str, Any] = {
+            "leaf": self.min_samples_leaf,
+            "tried": next(
+                (v for k, v in named.items() if k == self.max_features), self.max_features
+            ),
+            "depth": n if self.max_depth is None else self.max_depth,
+        }
+        compilable = (
+            (self.criterion, self.bootstrap) == ("gini", True)
+            and (self.max_samples, self.class_weight) == (None, None)
+            and all(
+                isinstance(v, Integral) and v > 0 for v in (self.n_estimators, *limits.values())
+            )
+            and not issparse(X)
+            and not np.isnan(X).any()
+        )
+        return {name: int(value) for name, value in limits.items()} if compilable else None
+
+    def _checked(self, X: Features) -> Features:
+        check_is_fitted(self)
+        return validate_data(self, X, reset=False, **TREE_INPUT)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags

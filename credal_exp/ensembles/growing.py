@@ -1,0 +1,346 @@
+"""Growing scikit-learn's random forest, tree for tree, in compiled code.
+
+Only the paper's case is covered: Gini, bootstrap, and numeric features without gaps. To give the
+same trees, the random draws, their order and the rounding of the criterion all follow
+scikit-learn. The speed comes from never sorting: features are ranked once for the whole forest.
+
+A tree's training rows are *entries*: 64-bit words of row (32 bits), class (24) and bootstrap
+count (8). Indices are unsigned where it matters, which spares Numba's test for negative ones.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+from numpy import uint64
+from numpy.typing import NDArray
+
+from credal_exp.credal.arrays import Bools, Floats, Ints, kernel
+
+Words = NDArray[np.uint64]
+Ranks = NDArray[np.uint32]
+Columns = NDArray[np.float32]
+
+SAME_VALUE = np.float32(1e-7)
+EPSILON = float(np.finfo(np.float64).eps)
+SEED_RANGE = 2**31 - 1
+
+
+class Nodes(NamedTuple):
+    """All trees of a forest, each in depth-first order: a left child follows its parent."""
+
+    roots: Ints
+    feature: NDArray[np.int32]  # −1 in a leaf
+    link: NDArray[np.int32]  # the right child; in a leaf, its row of `shares` and `size`
+    threshold: Floats
+    gaps_go_left: Bools
+    shares: Floats  # (leaves, K)
+    size: Floats  # (leaves,), bootstrap repeats included
+
+
+def grow_forest(
+    columns: Columns, y: Ints, n_classes: int, seeds: Ints, leaf: int, tried: int, depth: int
+) -> Nodes:
+    """Return a tree for each seed on (P, n) `columns`.
+
+    A leaf has at least `leaf` distinct rows, a split tries `tried` features, and no tree is
+    deeper than `depth`.
+    """
+    # Room for the largest possible trees costs nothing until it is written to.
+    leaves = len(seeds) * max(1, len(y) // leaf)
+    nodes = Nodes(
+        np.empty(len(seeds), np.intp),
+        *(np.empty(2 * leaves, dtype) for dtype in (np.int32, np.int32, np.float64, np.bool_)),
+        np.empty((leaves, n_classes)),
+        np.empty(leaves),
+    )
+    n_nodes, n_leaves = _grow(nodes, columns, columns.argsort(), y, seeds, leaf, tried, depth)
+    return Nodes(
+        nodes.roots,
+        *(array[:n_nodes] for array in nodes[1:5]),
+        *(array[:n_leaves] for array in nodes[5:]),
+    )
+
+
+@kernel
+def out_of_bag(seeds: Ints, n_rows: int) -> Bools:
+    """Mark, as (M, n), the rows that each tree never saw."""
+    counts = np.empty((len(seeds), n_rows + 1), np.uint8)
+    for tree in range(len(seeds)):
+        _bootstrap(seeds[tree], counts[tree])
+    return counts[:, :n_rows] == 0
+
+
+@kernel
+def _bootstrap(seed: int, counts: NDArray[np.uint8]) -> int:
+    """Count the draws of `RandomState(seed).randint(0, n, n)`; slot n takes the rejected ones.
+
+    Return the splitter's seed, `RandomState(seed).randint(0, 2**31 - 1)`. This is NumPy's
+    Mersenne Twister and masked rejection: Numba's own would disturb the caller's random state.
+    """
+    n = len(counts) - 1
+    state, draws = np.empty(2 * 624, np.uint32), np.empty(624, np.uint32)
+    word = seed
+    for i in range(624):
+        state[624 + i] = word
+        word = (1812433253 * (word ^ (word >> 30)) + i + 1) & 0xFFFFFFFF
+    mask = 0
+    while mask < n - 1:
+        mask = 2 * mask + 1
+    counts[:] = 0
+    drawn, splitter_seed = 0, SEED_RANGE
+    while drawn < n:
+        for i in range(624):
+            state[i] = state[624 + i]
+        for i in range(624):
+            word = (state[i] & 0x80000000) | (state[i + 1] & 0x7FFFFFFF)
+            state[624 + i] = word = state[i + 397] ^ (word >> 1) ^ ((word & 1) * 0x9908B0DF)
+            word ^= word >> 11
+            word ^= (word << 7) & 0x9D2C5680
+            word ^= (word << 15) & 0xEFC60000
+            draws[i] = word ^ (word >> 18)
+        for draw in draws:
+            if splitter_seed == SEED_RANGE:
+                splitter_seed = draw & SEED_RANGE
+            counts[uint64(min(draw & mask, n))] += 1
+            drawn += draw & mask < n
+            if drawn == n:
+                break
+    return splitter_seed or 1
+
+
+@kernel
+def _grow(
+    nodes: Nodes,
+    columns: Columns,
+    order: Ints,
+    y: Ints,
+    seeds: Ints,
+    leaf: int,
+    tried: int,
+    max_depth: int,
+) -> tuple[int, int]:
+    (P, n), K = columns.shape, nodes.shares.shape[1]
+    ranks = np.empty((P, n), np.uint32)
+    for f in range(P):
+        for rank in range(n):
+            ranks[f, order[f, rank]] = rank
+    counts = np.empty(n + 1, np.uint8)
+    # A node's entries lie in one of three buffers. The others take the feature being tried and
+    # the best one so far, whose order is also the partition into the two children.
+    entries = np.empty((3, n + 1), np.uint64)
+    keys, bits = np.empty(n + 16, np.uint32), np.zeros((2, n // 64 + 1), np.uint64)
+    totals, left = np.empty(K, np.intp), np.empty(K, np.intp)
+    features, constants = np.empty(P, np.intp), np.empty(P, np.intp)
+    stack = np.empty((n + 1, 6), np.intp)
+    n_nodes = n_leaves = 0
+    for tree in range(len(seeds)):
+        random, end = _bootstrap(seeds[tree], counts), 0
+        for row in range(n):
+            entries[0, end] = row << 32 | y[row] << 8 | counts[row]
+            end += counts[row] > 0
+        for f in range(P):
+            features[f] = f
+        nodes.roots[tree] = n_nodes
+        stack[0, :], stack[0, 1], stack[0, 5], waiting = 0, end, -1, 1
+        while waiting:
+            waiting -= 1
+            start, end, home = stack[waiting, 0], stack[waiting, 1], stack[waiting, 2]
+            depth, known, parent = stack[waiting, 3], stack[waiting, 4], stack[waiting, 5]
+            if parent >= 0:
+                nodes.link[parent] = n_nodes
+            weight, square = _tally(entries, home, start, end, totals)
+
+            best, cut, best_feature, best_home, trial = -np.inf, 0, -1, home, (home + 1) % 3
+            found = 0
+            if end - start >= 2 * leaf and depth < max_depth and square < weight * weight:
+                # Features are drawn without replacement. Those known to be constant lie at the
+                # front, where drawing one uses up a visit; those already tried, at the back.
+                untried, visited, redrawn = P, 0, 0
+                while untried > known + found and (visited < tried or visited <= found + redrawn):
+                    visited += 1
+                    random = _xorshift(random)
+                    j = redrawn + (random & SEED_RANGE) % (untried - found - redrawn)
+                    if j < known:
+                        features[j], features[redrawn] = features[redrawn], features[j]
+                        redrawn += 1
+                        continue
+                    j += found
+                    f = features[j]
+                    _arrange(entries, home, trial, start, end, ranks, f, keys, bits)
+                    least = columns[f, entries[trial, start] >> uint64(32)]
+                    if columns[f, entries[trial, end - 1] >> uint64(32)] <= least + SAME_VALUE:
+                        features[j], features[known + found] = features[known + found], f
+                        found += 1
+                        continue
+                    untried -= 1
+                    features[j], features[untried] = features[untried], f
+                    score, position = _best_cut(
+                        entries, trial, start, end, columns, f, leaf, totals, left, best
+                    )
+                    if position:
+                        best, cut, best_feature, best_home = score, position, f, trial
+                        trial = 3 - home - trial
+                for j in range(known):
+                    features[j] = constants[j]
+                for j in range(known, known + found):
+                    constants[j] = features[j]
+
+            if cut and _worsens(entries, best_home, start, cut, totals, left, n):
+                best_feature = -1
+            nodes.feature[n_nodes] = best_feature
+            if best_feature < 0:
+                nodes.link[n_nodes], nodes.size[n_leaves] = n_leaves, weight
+                for k in range(K):
+                    nodes.shares[n_leaves, k] = totals[k] / weight
+                n_leaves += 1
+            else:
+                below = columns[best_feature, entries[best_home, cut - 1] >> uint64(32)]
+                above = columns[best_feature, entries[best_home, cut] >> uint64(32)]
+                nodes.threshold[n_nodes] = np.float64(below) / 2 + np.float64(above) / 2
+                nodes.gaps_go_left[n_nodes] = cut - start > end - cut
+                for first, last, link in ((cut, end, n_nodes), (start, cut, -1)):
+                    for j, item in enumerate((first, last, best_home, depth + 1, known + found)):
+                        stack[waiting, j] = item
+                    stack[waiting, 5] = link
+                    waiting += 1
+            n_nodes += 1
+    return n_nodes, n_leaves
+
+
+@kernel
+def _xorshift(state: int) -> int:
+    state ^= (state << 13) & 0xFFFFFFFF
+    state ^= state >> 17
+    return state ^ ((state << 5) & 0xFFFFFFFF)
+
+
+@intrinsic
+def _popcount(context: Any, word: Any) -> Any:
+    return types.uint64(types.uint64), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
+@kernel
+def _tally(entries: Words, home: int, start: int, end: int, totals: Ints) -> tuple[int, int]:
+    """Count the classes into `totals`, and return the counts' sum and their sum of squares."""
+    for k in range(len(totals)):
+        totals[k] = 0
+    for i in range(start, end):
+        entry = np.intp(entries[uint64(home), uint64(i)])
+        totals[uint64(entry >> 8 & 0xFFFFFF)] += entry & 0xFF
+    weight = square = 0
+    for k in range(len(totals)):
+        weight += totals[k]
+        square += totals[k] * totals[k]
+    return weight, square
+
+
+@kernel
+def _arrange(
+    entries: Words,
+    home: int,
+    target: int,
+    start: int,
+    end: int,
+    ranks: Ranks,
+    f: int,
+    keys: Ranks,
+    bits: Words,
+) -> None:
+    """Copy a node's entries to another buffer in the order of feature `f`.
+
+    An entry's place is the number of smaller ranks in the node. A large node reads that off a
+    bitset of its ranks; a small one, for which the bitset would be mostly empty, just counts.
+    """
+    m, n_words = end - start, bits.shape[1]
+    source, to, first, feature = uint64(home), uint64(target), uint64(start), uint64(f)
+    if m * m < 4 * n_words:
+        for i in range(m):
+            keys[i] = ranks[feature, entries[source, first + uint64(i)] >> uint64(32)]
+        for i in range(m):
+            place = 0
+            for j in range(m):
+                place += keys[j] < keys[i]
+            entries[to, first + uint64(place)] = entries[source, first + uint64(i)]
+        return
+    for i in range(m):
+        keys[i] = key = ranks[feature, entries[source, first + uint64(i)] >> uint64(32)]
+        bits[0, key >> uint64(6)] |= uint64(1) << (key & uint64(63))
+    before = first
+    for word in range(n_words):
+        bits[1, word] = before
+        before += _popcount(bits[0, word])
+    for i in range(m):
+        slot, smaller = keys[i] >> uint64(6), (uint64(1) << (keys[i] & uint64(63))) - uint64(1)
+        entry = entries[source, first + uint64(i)]
+        entries[to, bits[1, slot] + _popcount(bits[0, slot] & smaller)] = entry
+    for word in range(n_words):
+        bits[0, word] = 0
+
+
+@kernel
+def _best_cut(
+    entries: Words,
+    home: int,
+    start: int,
+    end: int,
+    columns: Columns,
+    f: int,
+    leaf: int,
+    totals: Ints,
+    left: Ints,
+    best: float,
+) -> tuple[float, int]:
+    """Return the score and place of the best cut of ordered entries; place 0 if not above `best`.
+
+    Gini needs only each side's weight and sum of squared counts, which are updated in integers.
+    """
+    weight = square_right = square_left = weight_left = cut = 0
+    for k in range(len(totals)):
+        left[k] = 0
+        weight += totals[k]
+        square_right += totals[k] * totals[k]
+    source, feature = uint64(home), uint64(f)
+    bar = (max(best, -weight) + weight) * (1 - 1e-9)
+    entry = np.intp(entries[source, uint64(start)])
+    value = columns[feature, uint64(entry >> 32)]
+    for i in range(start + 1, end - leaf + 1):
+        label, count = uint64(entry >> 8 & 0xFFFFFF), entry & 0xFF
+        growth = count * (2 * left[label] + count)
+        square_left += growth
+        square_right += growth - 2 * count * totals[label]
+        left[label] += count
+        weight_left += count
+        entry, previous = np.intp(entries[source, uint64(i)]), value
+        value = columns[feature, uint64(entry >> 32)]
+        a, b = float(weight_left), float(weight - weight_left)
+        # A test without division spares nearly all cuts the exact formula. Taking a minimum
+        # folds the test for equal values into it, which alone would be an unpredictable branch.
+        promise = square_left * b + square_right * a - bar * a * b
+        if min(promise, np.float64(value - (previous + SAME_VALUE))) > 0 and i - start >= leaf:
+            score = -b * _gini(square_right, b) - a * _gini(square_left, a)
+            if score > best:
+                best, cut, bar = score, i, (score + weight) * (1 - 1e-9)
+    return best, cut
+
+
+@kernel
+def _gini(square: int, weight: float) -> float:
+    return 1.0 - square / (weight * weight)
+
+
+@kernel
+def _worsens(
+    entries: Words, home: int, start: int, cut: int, totals: Ints, left: Ints, n: int
+) -> bool:
+    """Return whether a cut's gain rounds to below 0, for which scikit-learn makes a leaf."""
+    a, square_left = _tally(entries, home, start, cut, left)
+    b = square_right = square = 0
+    for k in range(len(totals)):
+        b += totals[k] - left[k]
+        square_right += (totals[k] - left[k]) ** 2
+        square += totals[k] ** 2
+    w = float(a + b)
+    gain = _gini(square, w) - b / w * _gini(square_right, b) - a / w * _gini(square_left, a)
+    return w / n * gain + EPSILON < 0

@@ -1,0 +1,1 @@
+"""Ensembles of neural networks. Importing any module here needs the `deep` extra."""
