@@ -1,0 +1,1 @@
+"""Data sets: the paper's twelve, OpenML's, users' files and images."""

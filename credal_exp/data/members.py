@@ -1,0 +1,110 @@
+"""Users' files of members, true labels and costs."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from credal_exp.credal.arrays import Floats, Ints
+from credal_exp.credal.checks import check_members
+from credal_exp.data.files import Reading, Table, as_text, read_table, tidy
+from credal_exp.data.limits import check_limits
+from credal_exp.data.tables import number_columns
+from credal_exp.errors import UserError
+
+
+class MembersFile(NamedTuple):
+    """(n, M, K) members, with the names of their rows and classes."""
+
+    members: Floats
+    rows: pd.Series
+    labels: tuple[str, ...]
+
+
+def read_members(path: Path, reading: Reading) -> MembersFile:
+    """Read an (n, M, K) `.npy` array, or a long table: `row`, `member` and a column per class."""
+    if path.suffix.lower() == ".npy":
+        array = _read_array(path)
+        if array.ndim != 3 or array.dtype.kind not in "fiub" or not array.size:
+            raise UserError(f"{path} must hold (rows, members, classes) numbers, not {array.shape}")
+        rows, labels = pd.Series(range(len(array))), tuple(map(str, range(array.shape[2])))
+    else:
+        array, rows, labels = _from_long_table(read_table(path, reading), reading)
+    check_limits(path, rows=len(array), members=array.shape[1], classes=array.shape[2])
+    if len(labels) < 2:
+        raise UserError(f"{path} must give the probabilities of at least two classes")
+    try:
+        return MembersFile(check_members(array), rows, labels)
+    except ValueError as error:
+        raise UserError(f"{path}: {error}") from error
+
+
+def read_labels(path: Path, file: MembersFile, reading: Reading) -> Ints:
+    """Return the true class of each row, or −1 where it has none.
+
+    The labels are a `.npy` array or a table's last column: in row order, or by a `row` column.
+    """
+    if path.suffix.lower() == ".npy":
+        table = tidy(str(path), pd.DataFrame({"label": np.array(_read_array(path)).ravel()}))
+    else:
+        table = read_table(path, reading)
+    keys = [name for name in table.cells.columns if name.casefold() == "row"]
+    others = [name for name in table.cells.columns if name not in keys] or keys
+    column = table.find(reading.target or others[-1])
+    labels = table.text(column)
+    y = pd.Index(file.labels).get_indexer(labels)
+    if (strange := (y < 0) & (labels != "")).any():
+        raise table.fault(column, strange, f"is none of the classes {', '.join(file.labels)}")
+    if keys:
+        places = pd.Index(as_text(file.rows)).get_indexer(table.text(keys[0]))
+        if (stray := (places < 0) | pd.Index(places).duplicated()).any():
+            raise table.fault(keys[0], stray, "is repeated, or is no row of the members")
+        by_row = np.full(len(file.rows), -1)
+        by_row[places] = y
+        return by_row
+    if len(y) != len(file.rows):
+        raise UserError(
+            f"{path} has {len(y):,} labels for {len(file.rows):,} rows. A table needs a header; "
+            "to label only some, give it a 'row' column"
+        )
+    return y
+
+
+def read_cost(path: Path, labels: Sequence[str], reading: Reading) -> Floats:
+    """Read `cost[true, predicted]`: true classes down the first column, predicted ones across."""
+    table = read_table(path, reading)
+    first, *predicted = table.cells.columns
+    true = list(table.text(first))
+    for place, found in (("first column", true), ("header", predicted)):
+        if sorted(found) != sorted(labels):
+            raise UserError(
+                f"{path}: the {place} must name each of the classes {', '.join(labels)} once, "
+                f"but has {', '.join(found)}"
+            )
+    return number_columns(table, labels, reading)[[true.index(label) for label in labels]]
+
+
+def _read_array(path: Path) -> NDArray[Any]:
+    try:
+        return np.load(path, mmap_mode="r", allow_pickle=False)
+    except (OSError, ValueError, EOFError) as error:
+        raise UserError(
+            f"{path} is missing, or is not a plain NumPy array; pickled objects are never loaded"
+        ) from error
+
+
+def _from_long_table(table: Table, reading: Reading) -> tuple[Floats, pd.Series, tuple[str, ...]]:
+    row, member = table.find("row"), table.find("member")
+    labels = tuple(name for name in table.cells.columns if name not in (row, member))
+    (i, rows), (m, members) = table.text(row).factorize(), table.text(member).factorize()
+    if (twice := pd.Index(i * len(members) + m).duplicated()).any():
+        raise table.fault(member, twice, "is there twice for the same row")
+    if (lacking := np.bincount(i)[i] < len(members)).any():
+        raise table.fault(row, lacking, f"lacks some of the {len(members)} members")
+    array = np.empty((len(rows), len(members), len(labels)))
+    if labels:
+        array[i, m] = number_columns(table, labels, reading)
+    return array, pd.Series(rows), labels

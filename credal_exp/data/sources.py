@@ -1,0 +1,99 @@
+"""From the names that users type to data sets."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from credal_exp.credal.checks import unknown
+from credal_exp.data.catalogue import CATALOGUE, GROUPS
+from credal_exp.data.columns import numbers
+from credal_exp.data.dataset import Dataset, Feature, label_codes
+from credal_exp.data.downloads import DownloadError, authors_file, openml_table
+from credal_exp.data.files import Reading, as_text, read_table, tidy
+from credal_exp.data.tables import to_dataset
+from credal_exp.errors import UserError
+
+SOURCES = ("auto", "bundled", "openml", "authors")
+BUNDLED = Path(__file__).parent / "bundled"
+
+
+def load_datasets(
+    names: Sequence[str], source: str, data_dir: Path, reading: Reading
+) -> list[Dataset]:
+    """Return the data sets that names, groups, `openml:ID`s and paths stand for."""
+    wanted = list(dict.fromkeys(one for name in names for one in GROUPS.get(name, [name])))
+    for name in wanted:
+        _check_name(name, source)
+    datasets = [_load(name, source, data_dir, reading) for name in wanted]
+    for name, count in Counter(data.name for data in datasets).items():
+        if count > 1:
+            raise UserError(f"{count} data sets are named {name!r}; rename a file")
+    return datasets
+
+
+def _check_name(name: str, source: str) -> None:
+    if name in CATALOGUE:
+        if source not in ("auto", *_sources_of(name)):
+            have = " or ".join(f"source={other}" for other in _sources_of(name))
+            raise UserError(f"{name} has no copy in source={source}; use {have}, or source=auto")
+    elif not re.fullmatch(r"openml:\d+", name) and not Path(name).expanduser().is_file():
+        if Path(name).suffix or len(Path(name).parts) > 1:
+            raise UserError(f"there is no file {name}")
+        if "," in name:
+            raise UserError(f"write several data sets as 'dataset=[{name}]', or sweep with -m")
+        raise UserError(unknown("dataset", name, [*CATALOGUE, *GROUPS, "openml:ID", "a file"]))
+
+
+def _sources_of(name: str) -> list[str]:
+    """Return the sources that have a set. `auto` takes the first, whatever can be reached."""
+    entry = CATALOGUE[name]
+    return ["bundled"] * entry.bundled + ["openml"] * bool(entry.openml) + ["authors"]
+
+
+def _load(name: str, source: str, data_dir: Path, reading: Reading) -> Dataset:
+    if name in CATALOGUE:
+        return _paper_set(name, _sources_of(name)[0] if source == "auto" else source, data_dir)
+    if re.fullmatch(r"openml:\d+", name):
+        table = tidy(name, openml_table(int(name.removeprefix("openml:")), data_dir))
+        return to_dataset(table, name, "openml", reading)
+    path = Path(name).expanduser()
+    return to_dataset(read_table(path, reading), path.stem, "file", reading)
+
+
+def _paper_set(name: str, source: str, data_dir: Path) -> Dataset:
+    if source == "openml":
+        dataset_id = CATALOGUE[name].openml
+        assert dataset_id is not None
+        table = openml_table(dataset_id, data_dir, lambda table: _checked(name, source, table))
+    else:
+        path = BUNDLED / f"{name}.csv" if source == "bundled" else authors_file(name, data_dir)
+        table = pd.read_csv(path)
+    return _checked(name, source, table)
+
+
+def _checked(name: str, source: str, table: pd.DataFrame) -> Dataset:
+    """Return one of the paper's sets, cleaned up, if it has the shape that the paper gives."""
+    if name == "dermatology":
+        table = table.dropna()  # eight rows have no age
+    if name == "vowel":
+        table = table.loc[:, ~table.columns.str.contains("speaker|sex|train", case=False)]
+    y, labels = label_codes(as_text(table.iloc[:, -1]))
+    # OpenML has some ordinal features as nominal.
+    X = np.column_stack(
+        [
+            numbers(as_text(c) if c.dtype.kind == "O" else c, ".")
+            for _, c in table.iloc[:, :-1].items()
+        ]
+    )
+    shape = (*X.shape, len(labels))
+    if shape != CATALOGUE[name].shape or np.isnan(X).any():
+        raise DownloadError(
+            f"{name} from source={source} has {shape} rows, features and classes, with "
+            f"{np.isnan(X).sum()} gaps, not {CATALOGUE[name].shape} with none; use source=authors"
+        )
+    features = tuple(Feature(column) for column in table.columns[:-1])
+    return Dataset(name, source, X, y, labels, features)
