@@ -1,0 +1,1 @@
+"""scikit-learn estimators that join an ensemble to the credal mathematics."""
