@@ -1,0 +1,1 @@
+"""Running units of work, and the folder that keeps their results."""

@@ -1,0 +1,104 @@
+"""Computing units on a Dask cluster. Units carry their data, so workers need no shared disk."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import islice
+from typing import Any
+
+import cloudpickle
+import joblib
+
+from credal_exp.cache import Arrays
+from credal_exp.errors import UserError, missing_extra
+from credal_exp.run.compiling import compile_kernels
+from credal_exp.run.units import Unit, code_version
+from credal_exp.run.workers import Finished
+
+CONNECT_SECONDS = 10
+UNITS_PER_THREAD = 4  # in flight: enough to keep workers busy without flooding the scheduler
+
+
+def on_cluster(
+    units: Mapping[int, Unit], address: str | None, n_jobs: int, patience: float
+) -> Finished:
+    """Yield each unit's number and result as it finishes.
+
+    With no `address`, a local cluster is started. `patience` is how many seconds the cluster may
+    be without any worker.
+    """
+    try:
+        import distributed
+    except ImportError:
+        raise missing_extra("dask", "backend=dask") from None
+    waiting, running = iter(units.items()), {}
+    with _client(address, n_jobs) as client:
+        while True:
+            room = UNITS_PER_THREAD * _threads(client, patience) - len(running)
+            for number, unit in islice(waiting, max(room, 0)):
+                call = cloudpickle.dumps(unit), code_version()
+                running[client.submit(_run_checked, *call, pure=False)] = number
+            if not running:
+                return
+            with suppress(TimeoutError):
+                distributed.wait(list(running), timeout=2, return_when="FIRST_COMPLETED")
+            for future in [future for future in running if future.done()]:
+                try:
+                    arrays = future.result(timeout=patience)
+                except distributed.KilledWorker as error:
+                    raise UserError(
+                        "a unit of work killed its worker again and again, perhaps for want of "
+                        "memory. Look at the workers' logs; finished units are in the cache"
+                    ) from error
+                yield running.pop(future), arrays
+
+
+@contextmanager
+def _client(address: str | None, n_jobs: int) -> Iterator[Any]:
+    import distributed
+
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    with ExitStack() as stack:
+        try:
+            cluster = address
+            if address is None:
+                compile_kernels()
+                local = distributed.LocalCluster(
+                    n_workers=joblib.effective_n_jobs(n_jobs),
+                    threads_per_worker=1,
+                    dashboard_address=None,
+                    silence_logs=logging.CRITICAL,
+                )
+                cluster = stack.enter_context(local)
+            client = stack.enter_context(distributed.Client(cluster, timeout=CONNECT_SECONDS))
+        except (OSError, ValueError) as error:
+            raise UserError(
+                f"no Dask scheduler answers at {address}. Start one with `dask scheduler`, or "
+                "leave out backend.address for a local cluster"
+            ) from error
+        try:
+            yield client
+        except (OSError, distributed.CancelledError, distributed.client.ClosedClientError) as error:
+            raise UserError(
+                f"the Dask scheduler was lost ({error}). Run again; finished units are in the cache"
+            ) from error
+
+
+def _threads(client: Any, patience: float) -> int:
+    try:
+        client.wait_for_workers(1, timeout=patience)
+    except TimeoutError as error:
+        raise UserError(
+            f"the Dask cluster had no worker for {patience:g} seconds. Start some, or raise "
+            "backend.patience; finished units are in the cache"
+        ) from error
+    return sum(client.nthreads().values())
+
+
+def _run_checked(unit: bytes, expected: tuple[str, ...]) -> Arrays:
+    if differing := set(code_version()) - set(expected):
+        raise UserError(
+            f"a worker has other code than this machine ({', '.join(sorted(differing))}), and "
+            "could give other results. Install the same credal-exp and constraints.txt on both"
+        )
+    return cloudpickle.loads(unit)()

@@ -1,0 +1,36 @@
+"""The one place that does parallelism, caching and progress."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+
+from tqdm import tqdm
+
+from credal_exp.cache import Arrays, Cache
+from credal_exp.run.units import Unit
+from credal_exp.run.workers import Backend
+
+Say = Callable[[str], None]
+
+BAR = "{percentage:3.0f}%|{bar}| {desc}{elapsed} gone, {remaining} left"
+
+
+def compute(units: Sequence[Unit], backend: Backend, cache: Cache, say: Say) -> list[Arrays]:
+    """Return the units' results, in the units' order. Each is stored as soon as it is known."""
+    keys = [unit.key() if cache.folder else "" for unit in units]
+    results = {i: found for i, key in enumerate(keys) if (found := cache.load(key)) is not None}
+    if results:
+        say(f"{len(results):,} of {len(units):,} units of work are in the cache.")
+    # With the longest first, the workers finish together.
+    pending = sorted(set(range(len(units))) - set(results), key=lambda i: (-units[i].cost, i))
+    if pending:
+        total = sum(units[i].cost for i in pending)
+        with (
+            tqdm(total=total, bar_format=BAR, smoothing=0, leave=False, disable=None) as bar,
+            closing(backend({i: units[i] for i in pending})) as finished,
+        ):
+            for i, arrays in finished:
+                cache.store(keys[i], arrays)
+                results[i] = arrays
+                bar.set_description(f"{len(results)}/{len(units)}", refresh=False)
+                bar.update(units[i].cost)
+    return [results[i] for i in range(len(units))]

@@ -1,0 +1,39 @@
+"""Units of work, and what tells one from another in the cache."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from credal_exp.cache import Arrays, Cache, source_digest
+
+COMPUTING_PACKAGES = ("credal", "ensembles", "predictors", "data", "tasks")
+COMPUTING_LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba", "cvxpy", "clarabel")
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A call of a pure function. `cost` is its rough duration, relative to its task's others."""
+
+    function: Callable[..., Arrays]
+    arguments: tuple[Any, ...]
+    cost: float = 1.0
+
+    def __call__(self) -> Arrays:
+        return self.function(*self.arguments)
+
+    def key(self) -> str:
+        """Return a key that changes with the data, the settings and the computing code."""
+        causes = [getattr(argument, "digest", argument) for argument in self.arguments]
+        name = f"{self.function.__module__}.{self.function.__qualname__}"
+        return Cache.key(name, causes, code_version())
+
+
+@cache
+def code_version() -> tuple[str, ...]:
+    """Return what identifies the code that computes results."""
+    root = Path(__file__).parents[1]
+    files = [file for package in COMPUTING_PACKAGES for file in (root / package).rglob("*.py")]
+    return source_digest(files), *(f"{name} {version(name)}" for name in COMPUTING_LIBRARIES)
