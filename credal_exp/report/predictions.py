@@ -1,0 +1,45 @@
+"""What the predictions look like, and which rows to label next."""
+
+from collections.abc import Iterator
+
+from matplotlib.ticker import MaxNLocator
+
+from credal_exp.report.parts import Part, Picture, Table, printed
+from credal_exp.report.style import BLUE, RED, panels
+from credal_exp.run.folder import Run
+
+SHOWN_ROWS = 20
+OWN = ["prediction", "set", "set_size", "robust_sm"]
+
+
+def parts(run: Run) -> Iterator[Part]:
+    """Yield the report of `task=predict` or `task=decide`."""
+    task, columns = run.config["task"], run.columns("predictions")
+    last_own = max(
+        i
+        for i, name in enumerate(columns)
+        if name.startswith("in_") and f"lower_{name[3:]}" in columns
+    )
+    kept = [name for name in columns[last_own + 1 :] if name != "reject"]
+    rows = run.table("predictions", ["row", "prediction", "set", *kept], ["row", *kept, *OWN])
+
+    summary = run.table("summary").dropna(axis=1)
+    yield Table("Summary", printed(summary), label_columns=0)
+    if "u65" in summary:
+        yield "u65 and coverage are cross-validated: no row's own label had a part in its set."
+    unsure = rows.nsmallest(SHOWN_ROWS, "robust_sm")
+    yield Table(
+        "The least sure rows: label these next", printed(unsure), label_columns=3 + len(kept)
+    )
+
+    figure, (left, right) = panels(2, 2, (3.8, 2.4))
+    counts = rows.set_size.value_counts()
+    left.bar(counts.index, counts, color=BLUE)
+    left.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    left.set(xlabel="classes in the set", ylabel="rows")
+    right.hist(rows.robust_sm, bins=20, range=(0, 1), color=BLUE)
+    right.set(xlabel="robust margin (higher is surer)", ylabel="rows")
+    if task["threshold"] is not None:
+        right.axvline(task["threshold"], color=RED, linestyle="--", label="rejected up to here")
+        right.legend()
+    yield Picture("How large the sets are, and how sure the rows", "predictions", figure)

@@ -1,0 +1,103 @@
+"""Table 1, and Figs. 7 and F1."""
+
+from collections.abc import Iterator
+from string import ascii_lowercase
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from credal_exp.report import published, ranking
+from credal_exp.report.parts import Part, Picture, Sheet, Table, noise_title, per_cent, printed
+from credal_exp.report.style import GREY, colour, legend, panels
+from credal_exp.run.folder import Run
+
+IN_APPENDIX = ("l1-ead", "ch0")
+
+
+def parts(run: Run) -> Iterator[Part]:
+    """Yield the report of `task=setvalued`."""
+    everything = run.table("summary").astype({"noise": float})
+    is_conformal = everything.predictor.str.contains("@")
+    summary = everything[~is_conformal]
+    by_noise = list(summary.groupby("noise", sort=False))
+    for noise, rows in by_noise:
+        u65 = _with_mean(_wide(rows, "u65"))
+        best = u65.round(4).eq(u65.round(4).max(axis=1), axis=0).reset_index(drop=True)
+        cells = printed(u65.reset_index(), per_cent)
+        yield Table(f"u65 in %, with {noise_title(noise)}", cells, "table1", best)
+
+    authors = [data["name"] for data in run.record["datasets"] if data["source"] == "authors"]
+    yield from _against_published(summary[summary.dataset.isin(authors)])
+
+    predictors = list(summary.predictor.unique())
+    caption = "How often a set of several classes holds the truth, and the ensemble on those rows"
+    main = [name for name in predictors if name not in IN_APPENDIX]
+    yield Picture(f"Fig. 7. {caption}", "fig7", _correctness(summary, main))
+    rest = [name for name in IN_APPENDIX if name in predictors]
+    yield Picture(f"Fig. F1. {caption}", "figF1", _correctness(summary, rest))
+
+    if summary.dataset.nunique() > 1:
+        yield from ranking.parts({noise: _wide(rows, "u65") for noise, rows in by_noise})
+    for noise, rows in everything[is_conformal].groupby("noise", sort=False):
+        coverage, size = (_with_mean(_wide(rows, name)) for name in ("coverage", "mean_size"))
+        cells = printed(coverage, per_cent) + " (" + printed(size, "{:.2f}".format) + ")"
+        title = f"Coverage in % (and mean set size), with {noise_title(noise)}"
+        yield Table(title, cells.reset_index(), "coverage")
+    means = everything.drop(columns=["dataset", "u65_se", "coverage_se", "n_sets"])
+    means = means.groupby(["noise", "predictor"], sort=False).mean().reset_index()
+    yield Table("All measures, averaged over the data sets", printed(means), label_columns=2)
+
+
+def _wide(rows: pd.DataFrame, values: str) -> pd.DataFrame:
+    table = rows.pivot(index="dataset", columns="predictor", values=values)
+    return table.loc[rows.dataset.unique(), rows.predictor.unique()].rename_axis(columns=None)
+
+
+def _with_mean(table: pd.DataFrame) -> pd.DataFrame:
+    if len(table) == 1:
+        return table
+    return pd.concat([table, table.mean().to_frame("mean").T]).rename_axis("dataset")
+
+
+def _against_published(summary: pd.DataFrame) -> Iterator[Part]:
+    both = summary[["dataset", "noise", "predictor", "u65"]].merge(published.table1())
+    if both.empty:
+        return
+    both["difference"] = (both.u65 - both.published).round(6)
+    yield Sheet("versus_published", both)
+    for noise, rows in both.groupby("noise", sort=False):
+        ours, theirs, gap = (_with_mean(_wide(rows, c)) for c in ("u65", "published", "difference"))
+        signed = printed(gap, lambda value: f"{100 * value:+z.2f}")
+        cells = printed(ours, per_cent) + " / " + printed(theirs, per_cent) + " (" + signed + ")"
+        title = f"Our u65 / the published one (the difference), with {noise_title(noise)}"
+        yield Table(title, cells.reset_index(), "versus_published")
+
+
+def _correctness(summary: pd.DataFrame, predictors: list[str]) -> Figure:
+    noises, datasets = summary.noise.unique(), summary.dataset.unique()
+    letters = dict(zip(datasets, ascii_lowercase, strict=False)) if len(datasets) <= 26 else {}
+    figure, grid = panels(len(noises) * len(predictors), len(predictors), (2.7, 2.7))
+    cases = ((noise, predictor) for noise in noises for predictor in predictors)
+    for axes, (noise, predictor) in zip(grid, cases, strict=True):
+        rows = summary[(summary.noise == noise) & (summary.predictor == predictor)]
+        x, y = rows.ensemble_accuracy_on_sets, rows.set_accuracy
+        axes.axline((0, 0), slope=1, color=GREY, linestyle="--", linewidth=0.8)
+        axes.scatter(x, y, s=16, color=colour(predictor), linewidths=0, clip_on=False)
+        for rank, i in enumerate(x.dropna().sort_values().index):
+            # Neighbours take turns above and below, so that their letters stay apart.
+            place = {"xytext": (0, -9 if rank % 2 else 4), "textcoords": "offset points"}
+            letter = letters.get(rows.dataset[i], "")
+            axes.annotate(letter, (x[i], y[i]), ha="center", fontsize=7, **place)
+        lowest = summary[summary.predictor.isin(predictors)].set_accuracy.min()
+        axes.set(xlim=(0, 1), ylim=(min(0.5, lowest - 0.05), 1.04))
+        axes.set(
+            xlabel="ensemble's accuracy on those rows", title=f"{predictor}, {noise_title(noise)}"
+        )
+        if predictor == predictors[0]:
+            axes.set_ylabel("share of sets with the true class")
+    blank = Line2D([], [], linestyle="none")
+    entries = {f"{letter}: {name}": blank for name, letter in letters.items()}
+    entries["equal accuracy"] = Line2D([], [], color=GREY, linestyle="--", linewidth=0.8)
+    legend(figure, entries, columns=max(3, round(figure.get_figwidth() / 1.6)))
+    return figure

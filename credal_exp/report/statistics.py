@@ -1,0 +1,61 @@
+"""Comparing predictors over data sets: ranks, Friedman's test, and Wilcoxon's with Holm's rule."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from credal_exp.credal.arrays import Floats
+
+LEVEL = 0.05
+
+
+def mean_ranks(scores: pd.DataFrame) -> pd.Series:
+    """Return each column's mean rank over the rows, best first; the greatest score has rank 1."""
+    return scores.rank(axis=1, ascending=False).mean().sort_values(kind="stable")
+
+
+def friedman(scores: pd.DataFrame) -> float:
+    """Return the p-value of the hypothesis that all columns do equally well."""
+    if (scores.nunique(axis=1) == 1).all():
+        return 1.0
+    return float(stats.friedmanchisquare(*scores.to_numpy().T).pvalue)
+
+
+def pairwise(scores: pd.DataFrame) -> pd.DataFrame:
+    """Return a two-sided signed-rank test of each pair of columns, the better-ranked first."""
+    rows = []
+    for better, worse in combinations(mean_ranks(scores).index, 2):
+        lead = (scores[better] - scores[worse]).round(9)
+        untied = lead[lead != 0]
+        # Left to choose, SciPy enumerates permutations, slowly, when there are zeros or ties.
+        method = "exact" if len(untied) <= 50 else "asymptotic"
+        p = stats.wilcoxon(untied, method=method).pvalue if len(untied) else 1.0
+        rows.append((better, worse, lead.mean(), (lead > 0).sum(), (lead < 0).sum(), p))
+    tests = pd.DataFrame(rows, columns=["predictor", "versus", "lead", "wins", "losses", "p"])
+    return tests.assign(p_holm=holm(tests.p.to_numpy()))
+
+
+def holm(p: Floats) -> Floats:
+    """Return p-values with Holm's correction for their number."""
+    order = np.argsort(p)
+    adjusted = np.empty(len(p))
+    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
+    return np.minimum(adjusted, 1)
+
+
+def cliques(ranked: list[str], tests: pd.DataFrame) -> list[tuple[int, int]]:
+    """Return the first and last position of each longest run in which no pair differs."""
+    significant = tests[tests.p_holm < LEVEL]
+    differ = set(zip(significant.predictor, significant.versus, strict=True))
+    runs: list[tuple[int, int]] = []
+    for first in range(len(ranked)):
+        last = first
+        while last + 1 < len(ranked) and not differ & set(
+            combinations(ranked[first : last + 2], 2)
+        ):
+            last += 1
+        if last > first and (not runs or last > runs[-1][1]):
+            runs.append((first, last))
+    return runs
