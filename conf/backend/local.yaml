@@ -1,0 +1,2 @@
+# worker processes on this machine (the default)
+name: local

@@ -1,0 +1,4 @@
+# @package _global_
+# Fig. 4, from the run of fig3
+defaults:
+  - fig3
