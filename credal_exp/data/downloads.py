@@ -12,6 +12,7 @@ from typing import Any
 from unittest import mock
 
 import pandas as pd
+import platformdirs
 
 from credal_exp.cache import write_whole
 from credal_exp.data.catalogue import CATALOGUE
@@ -21,6 +22,7 @@ AUTHORS_URL = (
     "https://raw.githubusercontent.com/Haifei-ZHANG/Probability-Sets-Model/"
     "2eb5733d872f4561b1b1f9b4ad231161e35e90fd/data"
 )
+USER_CACHE = platformdirs.user_cache_path("credal-exp")
 PATIENCE = 15  # seconds of silence from a server
 
 

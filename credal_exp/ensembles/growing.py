@@ -187,7 +187,8 @@ def _grow(
                 for j in range(known, known + found):
                     constants[j] = features[j]
 
-            if cut and _worsens(entries, best_home, start, cut, totals, left, n):
+            useless = cut and best + weight - square / weight < 1e-6 * weight
+            if useless and _worsens(entries, best_home, start, cut, totals, left, n):
                 best_feature = -1
             nodes.feature[n_nodes] = best_feature
             if best_feature < 0:

@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import platformdirs
 from pydantic import AfterValidator, Field, field_validator
 from sklearn.pipeline import make_pipeline
 
@@ -13,6 +12,7 @@ from credal_exp.credal.checks import check_choice
 from credal_exp.credal.distances import Distance, as_distance
 from credal_exp.credal.nested import RULES
 from credal_exp.data.dataset import Dataset
+from credal_exp.data.downloads import USER_CACHE
 from credal_exp.data.encoding import encoder_for
 from credal_exp.data.files import Reading
 from credal_exp.data.images import IMAGE_SETS
@@ -84,11 +84,11 @@ class Settings(Options):
 
     @property
     def downloads(self) -> Path:
-        return self.data_dir or platformdirs.user_cache_path("credal-exp") / "data"
+        return self.data_dir or USER_CACHE / "data"
 
     def cache_of(self, kind: str) -> Cache:
         """Return the cache of `units`, `networks` or `probes`."""
-        root = self.cache_dir or platformdirs.user_cache_path("credal-exp")
+        root = self.cache_dir or USER_CACHE
         return Cache(root / kind if self.cache else None)
 
     def reading(self) -> Reading:

@@ -1,0 +1,45 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+DATA = $(if $(DATA_DIR),--data-dir "$(DATA_DIR)")
+
+.PHONY: run install test test-all test-extras lint reproduce-all reproduce-quick bench
+
+run: install
+	$(BIN)/credal-exp task=setvalued distance=kl
+
+install: $(VENV)/has-core
+
+test: $(VENV)/has-test
+	$(BIN)/pytest -m "not extras"
+
+test-all: test test-extras
+
+test-extras: $(VENV)/has-test $(VENV)/has-dask $(VENV)/has-llm
+	$(BIN)/pytest -m extras
+
+lint: $(VENV)/has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+reproduce-all: install
+	$(BIN)/python scripts/reproduce.py $(DATA)
+
+reproduce-quick: install
+	$(BIN)/python scripts/reproduce.py --quick
+
+bench: $(VENV)/has-bench $(VENV)/has-deep
+	$(INSTALL) --no-deps probly
+	$(BIN)/python -m scripts.bench $(DATA) $(ONLY)
+
+$(VENV)/has-core: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/has-%: $(VENV)/has-core
+	$(INSTALL) --editable ".[$*]"
+	@touch $@
