@@ -157,7 +157,7 @@ def _compose(overrides: list[str], config_dir: Path | None) -> Any:
         if config_dir
         else []
     )
-    values = []
+    values: list[str] = []
     for override in overrides:
         # Every key exists already, so Hydra's "+" for a new one could only hide a misspelling.
         key, _, value = override.lstrip("+").partition("=")

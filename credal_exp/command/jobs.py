@@ -163,7 +163,8 @@ def _checked(model: type[Model], values: dict[str, Any], prefix: str) -> Model:
         return model(**values)
     except ValidationError as error:
         first = error.errors()[0]
-        key, group = [], values
+        key: list[str] = []
+        group = values
         for part in first["loc"]:  # the rest of the path is positions in lists, and types' names
             if isinstance(group, dict) and part in group:
                 key, group = [*key, str(part)], group[part]

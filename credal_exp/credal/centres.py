@@ -1,5 +1,7 @@
 """Representatives that have no formula but need no general solver either."""
 
+from typing import Any
+
 import numpy as np
 
 from credal_exp.credal.arrays import Floats, Ints, kernel
@@ -67,7 +69,7 @@ def divergence_centre(members: Floats, weights: Floats, symmetric: bool) -> Floa
         for m in range(M):
             for k in range(K):
                 centre[i, k] += weights[m] * members[i, m, k]
-        support = np.flatnonzero(centre[i] > 1e-200)
+        support: Any = np.flatnonzero(centre[i] > 1e-200)
         for k in support:
             log_p[k] = np.log(centre[i, k])
         for _ in range(NEWTON_STEPS):

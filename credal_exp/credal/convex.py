@@ -31,7 +31,9 @@ def minimisers(distance: Expression, members: Floats, weights: Floats | None) ->
     centres = np.empty((n, K))
     for i, row in enumerate(members[:, weights > 0]):
         distinct, which = np.unique(row, axis=0, return_inverse=True)
-        centres[i] = _solve(distance, distinct, np.bincount(which, weights[weights > 0]))
+        centres[i] = _solve(
+            distance, distinct, np.bincount(which, weights[weights > 0]).astype(float)
+        )
     return centres
 
 

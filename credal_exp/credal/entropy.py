@@ -17,34 +17,35 @@ def entropy(p: Floats) -> Floats:
 def greatest_entropy_on_hulls(points: Floats) -> Floats:
     """Return the (n,) greatest entropy on the hulls of (n, V, K) points.
 
-    The dual program has only K variables: minimise Σ exp θ such that points · θ ≥ 0. An
-    interior-point method solves it for all rows at once. Its multipliers weigh the points, so
-    each step bounds the answer from both sides, and a row ends when those bounds meet.
+    The dual program has only K variables: minimise Σ exp θ such that points · θ ≥ 0, and its
+    multipliers weigh the points into p = exp θ. An interior-point method solves it for all rows
+    at once. Each step bounds the answer from both sides, and a row ends when the bounds meet.
     """
     n, V, K = points.shape
     greatest, rows = np.empty(n), np.arange(n)
-    # A class that no point supports starts where it ends, with no mass.
-    theta = np.where(points.max(axis=1) > 0, 1.0, -50.0)
-    slack, weights = np.ones((n, V)), np.full((n, V), 1 / V)
+    points = points + 1e-13  # keeps θ finite, and moves the entropy by far less than the tolerance
+    theta, slack, weights = np.ones((n, K)), np.ones((n, V)), np.full((n, V), 1 / V)
     for _ in range(200):
-        greatest[rows] = entropy((weights[:, None] @ points)[:, 0] / weights.sum(axis=1)[:, None])
-        ceiling = (logsumexp(theta, axis=1) - slack.min(axis=1)) / np.log(2)
-        is_open = ~(ceiling - greatest[rows] <= ENTROPY_TOLERANCE)
+        p = (weights[:, None] @ points)[:, 0]
+        greatest[rows] = entropy(p / p.sum(axis=1, keepdims=True))
+        gap = (logsumexp(theta, axis=1) - slack.min(axis=1)) / np.log(2) - greatest[rows]
+        is_open = ~(gap <= ENTROPY_TOLERANCE)
         if not is_open.any():
             return greatest
         if not is_open.all():
-            rows, points, theta, slack, weights = (
-                array[is_open] for array in (rows, points, theta, slack, weights)
+            rows, points, theta, slack, weights, p, gap = (
+                array[is_open] for array in (rows, points, theta, slack, weights, p, gap)
             )
-        target = 0.2 * (weights * slack).mean(axis=1, keepdims=True) / slack
-        hessian = (points * (weights / slack)[:, :, None]).transpose(0, 2, 1) @ points
-        diagonal = np.einsum("nkk->nk", hessian)
-        diagonal += np.exp(theta) + 1e-15 * diagonal
-        step = np.linalg.solve(hessian, (target[:, None] @ points).mT - np.exp(theta)[:, :, None])
+        # The barrier falls no faster than the gap, which keeps the equations well conditioned.
+        barrier = np.maximum(0.2 * (weights * slack).mean(axis=1), 0.01 * gap / V)
+        target = barrier[:, None] / slack
+        hessian = (points * (weights / slack)[:, :, None]).mT @ points + p[:, None] * np.eye(K)
+        residual = (target[:, None] @ points)[:, 0] - p * (1 + theta - np.log(p))
+        step = np.linalg.solve(hessian, residual[:, :, None])
         slack_step = (points @ step)[:, :, 0]
         weight_step = target - weights - weights / slack * slack_step
         shrinkage = np.maximum(-slack_step / slack, -weight_step / weights).max(axis=1)
-        length = 1 / np.maximum(np.maximum(shrinkage / 0.99, step.max(axis=(1, 2)) / 2), 1)[:, None]
+        length = 1 / np.maximum(shrinkage / 0.99, 1)[:, None]
         theta = theta + length * step[:, :, 0]
         slack, weights = slack + length * slack_step, weights + length * weight_step
     raise ArithmeticError(f"the upper entropy of a hull over {K} classes did not converge")

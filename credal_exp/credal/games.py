@@ -164,9 +164,9 @@ def admissible_on_intervals(lower: Floats, upper: Floats, gain: Floats, maximal:
     admissible = maximal.copy()
     tableau, mixture, vertex = np.empty((K, K + 2)), np.empty(K), np.empty(K)
     for i in range(n):
-        for y in np.flatnonzero(maximal[i]):
+        for y in range(K):
             gains, direction, value = np.empty((0, K)), gain[:, y].copy(), -np.inf
-            while True:
+            while maximal[i, y]:
                 reply = _best_vertex(lower[i], upper[i], direction, np.argsort(-direction), vertex)
                 if reply < -TIE or reply <= value + SMALLEST_GAIN * 10:
                     admissible[i, y] = reply >= -TIE

@@ -50,9 +50,8 @@ class Intervals(CredalSet):
             else:
                 differences = (gain.T[:, None] - gain.T).reshape(K * K, K)
                 lead = greatest_on_intervals(lower, upper, differences).reshape(-1, K, K)
-            if break_ties:
-                return ~((lead <= TIE) & (lead.transpose(0, 2, 1) > TIE)).any(axis=2)
-            return ~(lead < -TIE).any(axis=2)
+            weakly = (lead <= TIE) & (lead.transpose(0, 2, 1) > TIE)
+            return np.logical_not((weakly if break_ties else lead < -TIE).any(axis=2))
 
         return gathered(undominated, n, K * K)
 

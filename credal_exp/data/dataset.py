@@ -47,7 +47,7 @@ class Dataset:
         """A SHA-256 of all that results depend on, which excludes names and the file's format."""
         digest = hashlib.sha256(repr((self.X.shape, [f.kind for f in self.features])).encode())
         for array in (self.X, self.y.astype(np.int64)):
-            digest.update(np.ascontiguousarray(array))
+            digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
 
     def shuffled(self, seed: int) -> "Dataset":

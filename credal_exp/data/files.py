@@ -121,7 +121,7 @@ def tidy(where: str, frame: pd.DataFrame, has_names: bool = True) -> Table:
         names, rows = [column.iloc[header] for column in columns], rows[rows > header]
     if not len(rows):
         raise UserError(f"{where} has a header but no rows")
-    used = filled[rows].any(axis=0)
+    used = np.count_nonzero(filled[rows], axis=0)
     kept = [(name or f"column {j + 1}", j) for j, name in enumerate(names) if name or used[j]]
     for name, count in Counter(name for name, _ in kept).items():
         if count > 1:
@@ -167,7 +167,8 @@ def _delimited(path: Path, reading: Reading) -> pd.DataFrame:
     n_columns = width[0][0]
     check_limits(path, columns=n_columns)
     header = next((n for n, line in enumerate(lines, 1) if len(line) == n_columns), 0)
-    skipped, ragged = [], []
+    skipped: list[Any] = []
+    ragged: list[Any] = []
 
     def on_odd_row(row: Any) -> str:
         filled = sum(map(_n_filled, split(row.text)))

@@ -16,7 +16,7 @@ Features = Any  # an (n, P) array, or a table or sparse matrix that the members 
 
 def rows_of(X: Features, rows: slice | Ints) -> Features:
     """Return some rows of an array, a sparse matrix or a DataFrame."""
-    return getattr(X, "iloc", X)[rows]
+    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
 
 
 class FittedEnsemble(ABC):

@@ -106,7 +106,8 @@ class Forest(ClassifierMixin, BaseEstimator):
             (self.criterion, self.bootstrap) == ("gini", True)
             and (self.max_samples, self.class_weight) == (None, None)
             and all(
-                isinstance(v, Integral) and v > 0 for v in (self.n_estimators, *limits.values())
+                isinstance(v, Integral) and int(v) > 0
+                for v in (self.n_estimators, *limits.values())
             )
             and not issparse(X)
             and not np.isnan(X).any()

@@ -50,17 +50,17 @@ def grow_forest(
     # Room for the largest possible trees costs nothing until it is written to.
     leaves = len(seeds) * max(1, len(y) // leaf)
     nodes = Nodes(
-        np.empty(len(seeds), np.intp),
-        *(np.empty(2 * leaves, dtype) for dtype in (np.int32, np.int32, np.float64, np.bool_)),
-        np.empty((leaves, n_classes)),
-        np.empty(leaves),
+        roots=np.empty(len(seeds), np.intp),
+        feature=np.empty(2 * leaves, np.int32),
+        link=np.empty(2 * leaves, np.int32),
+        threshold=np.empty(2 * leaves),
+        gaps_go_left=np.empty(2 * leaves, np.bool_),
+        shares=np.empty((leaves, n_classes)),
+        size=np.empty(leaves),
     )
     n_nodes, n_leaves = _grow(nodes, columns, columns.argsort(), y, seeds, leaf, tried, depth)
-    return Nodes(
-        nodes.roots,
-        *(array[:n_nodes] for array in nodes[1:5]),
-        *(array[:n_leaves] for array in nodes[5:]),
-    )
+    used: list[Any] = [array[:n_nodes] for array in nodes[1:5]]
+    return Nodes._make([nodes.roots, *used, nodes.shares[:n_leaves], nodes.size[:n_leaves]])
 
 
 @kernel
@@ -100,7 +100,8 @@ def _bootstrap(seed: int, counts: NDArray[np.uint8]) -> int:
             word ^= (word << 7) & 0x9D2C5680
             word ^= (word << 15) & 0xEFC60000
             draws[i] = word ^ (word >> 18)
-        for draw in draws:
+        for i in range(624):
+            draw = draws[i]
             if splitter_seed == SEED_RANGE:
                 splitter_seed = draw & SEED_RANGE
             counts[uint64(min(draw & mask, n))] += 1
@@ -304,7 +305,7 @@ def _best_cut(
         square_right += totals[k] * totals[k]
     source, feature = uint64(home), uint64(f)
     bar = (max(best, -weight) + weight) * (1 - 1e-9)
-    entry = np.intp(entries[source, uint64(start)])
+    entry: Any = np.intp(entries[source, uint64(start)])
     value = columns[feature, uint64(entry >> 32)]
     for i in range(start + 1, end - leaf + 1):
         label, count = uint64(entry >> 8 & 0xFFFFFF), entry & 0xFF

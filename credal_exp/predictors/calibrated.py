@@ -20,7 +20,7 @@ from credal_exp.ensembles.held_out import out_of_bag_mean
 from credal_exp.ensembles.projection import WhitenedProjection
 
 LEAF_SIZES = (1, 5)
-DIRECTIONS_PER_SPLIT = 4
+TRIED_PER_SPLIT: tuple[str | int, ...] = ("sqrt", 4)  # of the features, and of the directions
 
 
 class CalibratedSetClassifier(ClassifierMixin, BaseEstimator):
@@ -68,7 +68,7 @@ class CalibratedSetClassifier(ClassifierMixin, BaseEstimator):
         seeds = iter(tree_seeds(self.random_state, 1 + 2 * len(LEAF_SIZES)).tolist())
         self.projection_ = WhitenedProjection(next(seeds)).fit(X)
         self.forests_, forecasts = [], []
-        for view, tried in zip(self._views(X), ("sqrt", DIRECTIONS_PER_SPLIT), strict=True):
+        for view, tried in zip(self._views(X), TRIED_PER_SPLIT, strict=True):
             forests = [
                 Forest(
                     self.n_estimators,

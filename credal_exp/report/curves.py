@@ -99,7 +99,7 @@ def _side_by_side(kind: Kind, rows: pd.DataFrame) -> Figure:
         (d, y) for d in rows.groupby("dataset", sort=False) for y in ("accuracy", kind.companion)
     ]
     figure, grid = panels(len(cases), 4, (2.8, 2.3))
-    entries = {}
+    entries: dict[str, Any] = {}
     for letter, axes, ((name, own), y) in zip("abcd", grid, cases, strict=False):
         entries |= _lines(axes, own, kind.x, y, {"plain": "--", "robust": "-", "random": ":"})
         axes.set(title=f"({letter}) {name}", xlabel=LABELS[kind.x], ylabel=LABELS[y])
@@ -110,7 +110,7 @@ def _side_by_side(kind: Kind, rows: pd.DataFrame) -> Figure:
 def _overlaid(kind: Kind, rows: pd.DataFrame) -> Figure:
     """The appendix's layout: a panel for each data set, with the companion on the right axis."""
     figure, grid = panels(rows.dataset.nunique(), 3, (3.4, 2.1))
-    entries = {}
+    entries: dict[str, Any] = {}
     for axes, (name, own) in zip(grid, rows.groupby("dataset", sort=False), strict=True):
         right = axes.twinx()
         right.spines["right"].set_visible(True)
@@ -125,7 +125,7 @@ def _overlaid(kind: Kind, rows: pd.DataFrame) -> Figure:
             entries |= {f"{score}: {LABELS[y]} ({where})": line for score, line in lines.items()}
     figure.supxlabel(LABELS[kind.x], fontsize=9)
     figure.supylabel(LABELS["accuracy"], fontsize=9)
-    figure.legend(entries.values(), entries, loc="outside upper center", ncols=2)
+    legend(figure, entries, columns=2, side="upper")
     return figure
 
 

@@ -53,8 +53,9 @@ def _bars(summary: pd.DataFrame) -> Figure:
             list(OUTCOMES)[2:], (BLUE, ORANGE, RED), ("", "//", ".."), strict=True
         ):
             share = summary[f"{prefix}_{outcome}"]
-            look = {"color": shade, "hatch": hatch, "edgecolor": "white"}
-            entries[OUTCOMES[outcome]] = axes.barh(summary.index, share, left=start, **look)
+            entries[OUTCOMES[outcome]] = axes.barh(
+                summary.index, share, left=start, color=shade, hatch=hatch, edgecolor="white"
+            )
             start += share
         axes.set(title=name, xlabel="share of the wrong rows", xlim=(0, 1))
         axes.invert_yaxis()

@@ -1,7 +1,8 @@
 """Table 1, and Figs. 7 and F1."""
 
 from collections.abc import Iterator
-from string import ascii_lowercase
+from itertools import product
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -9,10 +10,11 @@ from matplotlib.lines import Line2D
 
 from credal_exp.report import published, ranking
 from credal_exp.report.parts import Part, Picture, Sheet, Table, noise_title, per_cent, printed
-from credal_exp.report.style import GREY, colour, legend, panels
+from credal_exp.report.style import BLACK, GREY, colour, legend, panels
 from credal_exp.run.folder import Run
 
 IN_APPENDIX = ("l1-ead", "ch0")
+MARKERS = "osD^v<>p*x+1"
 
 
 def parts(run: Run) -> Iterator[Part]:
@@ -75,29 +77,26 @@ def _against_published(summary: pd.DataFrame) -> Iterator[Part]:
 
 
 def _correctness(summary: pd.DataFrame, predictors: list[str]) -> Figure:
-    noises, datasets = summary.noise.unique(), summary.dataset.unique()
-    letters = dict(zip(datasets, ascii_lowercase, strict=False)) if len(datasets) <= 26 else {}
-    figure, grid = panels(len(noises) * len(predictors), len(predictors), (2.7, 2.7))
-    cases = ((noise, predictor) for noise in noises for predictor in predictors)
-    for axes, (noise, predictor) in zip(grid, cases, strict=True):
-        rows = summary[(summary.noise == noise) & (summary.predictor == predictor)]
-        x, y = rows.ensemble_accuracy_on_sets, rows.set_accuracy
-        axes.axline((0, 0), slope=1, color=GREY, linestyle="--", linewidth=0.8)
-        axes.scatter(x, y, s=16, color=colour(predictor), linewidths=0, clip_on=False)
-        for rank, i in enumerate(x.dropna().sort_values().index):
-            # Neighbours take turns above and below, so that their letters stay apart.
-            place = {"xytext": (0, -9 if rank % 2 else 4), "textcoords": "offset points"}
-            letter = letters.get(rows.dataset[i], "")
-            axes.annotate(letter, (x[i], y[i]), ha="center", fontsize=7, **place)
-        lowest = summary[summary.predictor.isin(predictors)].set_accuracy.min()
-        axes.set(xlim=(0, 1), ylim=(min(0.5, lowest - 0.05), 1.04))
+    rows, noises = summary[summary.predictor.isin(predictors)], summary.noise.unique()
+    datasets = summary.dataset.unique()
+    markers = dict(zip(datasets, MARKERS, strict=False)) if len(datasets) <= len(MARKERS) else {}
+    figure, grid = panels(len(noises) * len(predictors), min(len(predictors), 5), (2.7, 2.7))
+    for axes, (noise, predictor) in zip(grid, product(noises, predictors), strict=True):
+        diagonal = axes.axline((0, 0), slope=1, color=GREY, linestyle="--", linewidth=0.8)
+        for row in rows[(rows.noise == noise) & (rows.predictor == predictor)].itertuples():
+            look = _marker(markers.get(row.dataset, "."), colour(predictor))
+            axes.plot(row.ensemble_accuracy_on_sets, row.set_accuracy, clip_on=False, **look)
         axes.set(
-            xlabel="ensemble's accuracy on those rows", title=f"{predictor}, {noise_title(noise)}"
+            title=f"{predictor}, {noise_title(noise)}",
+            xlabel="ensemble's accuracy on those rows",
+            ylabel="share of sets with the true class",
+            xlim=(0, 1),
+            ylim=(min(0.5, rows.set_accuracy.min() - 0.05), 1.03),
         )
-        if predictor == predictors[0]:
-            axes.set_ylabel("share of sets with the true class")
-    blank = Line2D([], [], linestyle="none")
-    entries = {f"{letter}: {name}": blank for name, letter in letters.items()}
-    entries["equal accuracy"] = Line2D([], [], color=GREY, linestyle="--", linewidth=0.8)
-    legend(figure, entries, columns=max(3, round(figure.get_figwidth() / 1.6)))
+    entries = {name: Line2D([], [], **_marker(shape, BLACK)) for name, shape in markers.items()}
+    legend(figure, entries | {"equal accuracy": diagonal}, round(figure.get_figwidth() / 1.5))
     return figure
+
+
+def _marker(shape: str, shade: str) -> dict[str, Any]:
+    return {"marker": shape, "color": shade, "fillstyle": "none", "linestyle": "none"}

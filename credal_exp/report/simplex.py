@@ -115,8 +115,12 @@ def _draw(
         outline = specks[ConvexHull(specks).vertices].T
         look = {"edgecolor": shade, "facecolor": (shade, 0.2), "linestyle": dash, "linewidth": 1.4}
         axes.fill(*outline, label=name, **look)
-    axes.scatter(*xy[1:].T, s=10, color=BLACK, alpha=0.5, linewidths=0, label="members", zorder=3)
-    axes.scatter(*xy[0], s=110, color=RED, marker="*", linewidths=0, label="p*", zorder=4)
+    axes.scatter(
+        xy[1:, 0], xy[1:, 1], s=10, color=BLACK, alpha=0.5, linewidths=0, label="members", zorder=3
+    )
+    axes.scatter(
+        xy[0, 0], xy[0, 1], s=110, color=RED, marker="*", linewidths=0, label="p*", zorder=4
+    )
     axes.set(aspect="equal", xlim=(-0.1, 1.1), ylim=(-0.11, 0.97))
     axes.set_axis_off()
 

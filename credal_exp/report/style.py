@@ -70,9 +70,10 @@ def curve(axes: Axes, x: Any, y: Any, error: Any = None, **look: Any) -> Line2D:
     return line
 
 
-def legend(figure: Figure, entries: dict[str, Any], columns: int = 4) -> None:
-    """Put one legend under all panels."""
-    figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
+def legend(figure: Figure, entries: dict[str, Any], columns: int = 4, side: str = "lower") -> None:
+    """Put one legend under, or over, all panels."""
+    place: Any = f"outside {side} center"
+    figure.legend(entries.values(), entries, loc=place, ncols=columns)
 
 
 def pages(names: Iterable[str]) -> list[tuple[str, list[str]]]:

@@ -31,7 +31,8 @@ def on_cluster(
         import distributed
     except ImportError:
         raise missing_extra("dask", "backend=dask") from None
-    waiting, running = iter(units.items()), {}
+    waiting = iter(units.items())
+    running: dict[Any, int] = {}
     with _client(address, n_jobs) as client:
         while True:
             room = UNITS_PER_THREAD * _threads(client, patience) - len(running)

@@ -52,7 +52,7 @@ class Decide(PredictingTask):
             predictions = self.table(rows, results[0]["described"], file.labels)
             return {"predictions": predictions, "summary": summary_table(results[0])}
 
-        digest = hashlib.sha256(file.members).hexdigest()
+        digest = hashlib.sha256(file.members.data).hexdigest()
         record = {"name": self.input.stem, "source": "file", "digest": digest, "rows": n}
         note = f"Read {self.input}: {n:,} rows, each with {M:,} members over {K:,} classes."
         unit = Unit(decide, (file.members, y, nested, self, settings.seed))

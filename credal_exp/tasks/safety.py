@@ -44,7 +44,8 @@ class Safety(Task):
         scores = self._scorer(prompts, settings)
 
         def tables(results: list[Arrays]) -> Tables:
-            return self._tables(prompts, *results[0]["scores"], settings.seed)
+            helpful, risky = results[0]["scores"]
+            return self._tables(prompts, helpful, risky, settings.seed)
 
         digest = hashlib.sha256(path.read_bytes()).hexdigest()
         record = {"name": path.stem, "source": "file", "digest": digest, "rows": len(prompts)}
@@ -94,7 +95,7 @@ class Safety(Task):
         choices = pd.DataFrame(
             {
                 "prompt": i,
-                "answer": map(_name, j),
+                "answer": map(_name, j.tolist()),
                 "probability": p[i, j],
                 "drawn": drawn[i] == j,
                 "helpfulness": helpful[i, j],

@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.ensemble import RandomForestClassifier
+
+from credal_exp import Forest
+from credal_exp.data.catalogue import GROUPS
+from credal_exp.data.files import Reading
+from credal_exp.data.sources import load_datasets
+from credal_exp.ensembles.compiled_forest import CompiledForest
+
+
+def assert_same_trees(X, y, **options):
+    ours = Forest(**options).fit(X, y)
+    theirs = RandomForestClassifier(**ours.get_params()).fit(X, y)
+    assert isinstance(ours.trees_, CompiledForest)
+    nodes, trees = ours.trees_.nodes, [member.tree_ for member in theirs]
+    feature, threshold, value, size = (
+        np.concatenate([getattr(tree, name) for tree in trees])
+        for name in ("feature", "threshold", "value", "weighted_n_node_samples")
+    )
+    is_leaf = feature < 0
+    assert_array_equal(nodes.feature, np.where(is_leaf, -1, feature))
+    assert_array_equal(nodes.threshold[~is_leaf], threshold[~is_leaf])
+    assert_array_equal(nodes.shares, value[is_leaf, 0])
+    assert_array_equal(nodes.size, size[is_leaf])
+    in_bag = [np.isin(range(len(y)), rows) for rows in theirs.estimators_samples_]
+    assert_array_equal(ours.trees_.unseen(len(y)), ~np.transpose(in_bag))
+
+    new = np.where(np.random.default_rng(0).random(X.shape) < 0.1, np.nan, X)
+    assert_array_equal(
+        ours.predict_members(new), np.stack([t.predict_proba(new) for t in theirs], 1)
+    )
+    assert_allclose(ours.predict_proba(new), theirs.predict_proba(new))
+
+
+@pytest.mark.parametrize("name", GROUPS["bundled"])
+def test_the_trees_are_scikit_learns_on_the_papers_data(name, tmp_path):
+    (data,) = load_datasets([name], "bundled", tmp_path, Reading())
+    assert_same_trees(data.X, data.y, n_estimators=25, random_state=42)
+
+
+@settings(max_examples=200)
+@given(
+    shape=st.tuples(st.integers(1, 140), st.integers(1, 9)),
+    n_classes=st.integers(1, 6),
+    levels=st.sampled_from([1, 2, 4, 1000]),
+    step=st.sampled_from([1, 6e-8, 1e-7, 1e30]),
+    random_state=st.integers(0, 2**32 - 1),
+    min_samples_leaf=st.integers(1, 6),
+    max_features=st.sampled_from(["sqrt", "log2", None, 1]),
+    max_depth=st.sampled_from([None, None, 1, 3]),
+)
+@pytest.mark.filterwarnings("ignore:The number of unique classes")
+def test_the_trees_are_scikit_learns_with_ties_and_constants(
+    shape, n_classes, levels, step, **options
+):
+    random = np.random.default_rng(options["random_state"])
+    X = random.integers(levels, size=shape) * step * random.integers(3, size=shape[1])
+    assert_same_trees(X, random.integers(n_classes, size=len(X)), n_estimators=4, **options)
+
+
+def test_the_trees_are_scikit_learns_where_small_nodes_take_another_path():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(9000, 4)).round(2)
+    y = (X[:, 0] + random.normal(size=len(X)) > 0).astype(int) + (X[:, 1] > 1)
+    assert_same_trees(X, y, n_estimators=2, min_samples_leaf=1, random_state=0)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"criterion": "entropy"},
+        {"bootstrap": False},
+        {"class_weight": {"setosa": 3}},
+        {"max_features": 0.7},
+        {},
+    ],
+)
+def test_other_settings_and_gaps_go_to_scikit_learn(options, iris):
+    X, y = iris.drop(columns="species"), iris.species
+    X = X if options else X.mask(X > 6.5)
+    ours = Forest(5, random_state=0, **options).fit(X, y)
+    theirs = RandomForestClassifier(**ours.get_params()).fit(X, y)
+    assert_allclose(ours.predict_members(X).mean(axis=1), theirs.predict_proba(X))
