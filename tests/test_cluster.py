@@ -1,0 +1,96 @@
+import os
+import socket
+import subprocess
+import sys
+import threading
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from credal_exp.errors import UserError
+from credal_exp.run import cluster
+from credal_exp.run.units import Unit
+from tests.test_command import OWN_DISTANCE, csv_bytes
+from tests.test_interruptions import entries, wait_until
+
+pytestmark = pytest.mark.extras
+JOB = ("task=sampling", "dataset=wine", "task.repeats=6", "task.scores=sm")
+
+
+@pytest.fixture
+def dask(tmp_path_factory):
+    """Start a scheduler on loopback, and return its address and a function that adds a worker."""
+    elsewhere = tmp_path_factory.mktemp("node")
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    with ExitStack() as stack:
+
+        def start(*arguments):
+            options = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+            call = [sys.executable, "-m", "dask", *arguments, *options]
+            process = stack.enter_context(
+                subprocess.Popen(call, cwd=elsewhere, stderr=subprocess.DEVNULL)
+            )
+            stack.callback(process.kill)
+            return process
+
+        address = f"tcp://127.0.0.1:{port}"
+        start("scheduler", "--port", str(port))
+        yield address, lambda: start("worker", address, "--nthreads", "1", "--no-nanny")
+
+
+def test_a_cluster_gives_the_same_bytes_even_if_a_worker_is_killed(run, dask):
+    address, add_worker = dask
+    victim, _ = add_worker(), add_worker()
+    killer = threading.Thread(
+        target=lambda: (wait_until(lambda: len(entries()) >= 6), victim.kill())
+    )
+    killer.start()
+    run(*JOB, "backend=dask", f"backend.address={address}", "out=cluster")
+    killer.join()
+    assert victim.wait() < 0
+    run(*JOB, "cache=false")
+    assert csv_bytes("cluster") == csv_bytes("out")
+
+
+def test_workers_need_neither_the_users_data_nor_their_distance_on_disk(
+    run, dask, iris, monkeypatch
+):
+    address, add_worker = dask
+    add_worker()
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    Path("only_here.py").write_text(OWN_DISTANCE)
+    iris.to_csv("iris.csv", index=False)
+    job = "task=simplex", "dataset=iris.csv", "distance=only_here:squared", "cache=false"
+    run(*job, "backend=dask", f"backend.address={address}", "out=cluster")
+    run(*job)
+    assert csv_bytes("cluster") == csv_bytes("out")
+
+
+def test_a_local_cluster_is_started_when_there_is_no_address(run):
+    run("dataset=wine", "backend=dask", "n_jobs=1", "cache=false", "out=cluster")
+    run("dataset=wine", "n_jobs=1")
+    assert csv_bytes("cluster") == csv_bytes("out")
+
+
+def test_an_address_where_nothing_listens(refusal, monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 1)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        assert f"no Dask scheduler answers at {address}" in refusal(
+            *JOB, "backend=dask", f"backend.address={address}"
+        )
+
+
+def test_a_cluster_without_workers(refusal, dask):
+    assert "no worker for 1 seconds" in refusal(
+        *JOB, "backend=dask", f"backend.address={dask[0]}", "backend.patience=1"
+    )
+
+
+def test_a_unit_that_keeps_killing_its_worker():
+    with pytest.raises(UserError, match="killed its worker"):
+        list(cluster.on_cluster({0: Unit(os._exit, (1,))}, None, n_jobs=1, patience=60))

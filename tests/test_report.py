@@ -1,0 +1,58 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from credal_exp import plot_simplex
+from credal_exp.report import statistics
+from tests.conftest import QUICK
+
+
+def test_holms_correction_by_hand():
+    assert_allclose(statistics.holm(np.array([0.04, 0.01, 0.03, 0.6])), [0.09, 0.04, 0.09, 0.6])
+
+
+def test_ranks_and_tests_by_hand():
+    lead = np.arange(1, 9) / 100
+    scores = pd.DataFrame(
+        {"c": 0.5 + lead * [1, -1, 1, -1, 1, -1, 1, -1], "b": 0.5, "a": 0.8 + lead}
+    )
+    ranks, tests = statistics.mean_ranks(scores), statistics.pairwise(scores)
+    assert ranks.to_dict() == {"a": 1, "c": 2.5, "b": 2.5}
+    assert statistics.friedman(scores) == pytest.approx(np.exp(-12 / 2))  # χ² = 12 on 2 degrees
+    assert_allclose(tests.p_holm[:2], 3 * 2 / 2**8)  # eight wins of eight, in three tests
+    assert statistics.cliques(list(ranks.index), tests) == [(1, 2)]
+
+
+@pytest.mark.parametrize("members", [np.eye(3), [[1, 0, 0]], [[1, 0, 0], [0, 1, 0]]])
+def test_the_simplex_plot_takes_degenerate_hulls_and_any_labels(members, tmp_path):
+    figure = plot_simplex(members, labels=["$x^$", "b", "c"])
+    figure.savefig(tmp_path / "simplex.png")
+    star = figure.axes[0].collections[-1].get_offsets()[0]
+    assert_allclose(star, np.mean(members, axis=0) @ [[0, 0], [1, 0], [0.5, 0.75**0.5]])
+
+
+@pytest.mark.extras
+def test_the_page_shows_everything_in_chromium_with_no_network(run):
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        pytest.skip("needs chromium on the PATH")
+    run("dataset=[wine,glass]", "note=<script>document.title='run'</script>", *QUICK)
+    address, requests = Path("out/report.html").absolute().as_uri(), []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(address)
+        widths = page.eval_on_selector_all("img", "images => images.map(i => i.naturalWidth)")
+        first_row = page.locator("table tbody tr").first.inner_text().split()
+        assert page.title() == "credal-exp: setvalued"
+        assert "credal-exp cache_dir=cache" in page.inner_text("body")
+    assert len(widths) == len(list(Path("out").glob("*.png"))) == 3
+    assert min(widths) > 500
+    assert first_row[:2] == ["wine", f"{100 * pd.read_csv('out/summary.csv').u65[0]:.2f}"]
+    assert [url for url in requests if not url.startswith("data:")] == [address]

@@ -1,0 +1,237 @@
+import csv
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from credal_exp.data import limits
+from credal_exp.data.encoding import TableEncoder
+from credal_exp.data.files import Reading
+from credal_exp.data.sources import load_datasets
+from credal_exp.run.csv_files import read_csv, write_csv
+from tests.conftest import QUICK
+
+
+def load(path, **reading):
+    return load_datasets([str(path)], "auto", Path(), Reading(**reading))[0]
+
+
+def spaced(table):
+    return "\n".join(
+        " , ".join(map(str, row)) + " "
+        for row in [table.columns, *table.astype(object).fillna("").to_numpy()]
+    )
+
+
+def as_arff(table):
+    kinds = [
+        f"@attribute '{name}' {'numeric' if c.dtype.kind == 'f' else 'string'}"
+        for name, c in table.items()
+    ]
+    return "\n".join(
+        [
+            "@relation r",
+            *kinds,
+            "@data",
+            table.to_csv(
+                index=False, header=False, na_rep="?", quotechar="'", quoting=csv.QUOTE_MINIMAL
+            ),
+        ]
+    )
+
+
+def text(spell, encoding="utf-8"):
+    return lambda table, path: path.write_bytes(spell(table).encode(encoding))
+
+
+def plain(table, **options):
+    return table.to_csv(index=False, **options)
+
+
+WAYS_TO_SAVE = {
+    "semicolons.csv": text(lambda t: plain(t, sep=";", decimal=",")),
+    "quoted commas.csv": text(lambda t: plain(t, decimal=",")),
+    "tabs.tsv": text(lambda t: plain(t, sep="\t")),
+    "mark.csv": text(plain, "utf-8-sig"),
+    "crlf.CSV": text(lambda t: plain(t, lineterminator="\r\n")),
+    "spaces.csv": text(spaced),
+    "empty rows.csv": text(lambda t: "\n" + plain(t).replace("\n", "\n\n,,,,,\n  \n", 9)),
+    "title.csv": text(lambda t: "Irises of Gaspé, 1935\n\n" + plain(t)),
+    "padded title.csv": text(lambda t: "Irises;;;;;\n" + plain(t, sep=";")),
+    "trailing.csv": text(lambda t: plain(t, lineterminator=",\n")),
+    "gaps.csv": text(lambda t: plain(t, na_rep="NA")),
+    "numbered.csv": text(lambda t: t.to_csv()),
+    "table.arff": text(as_arff),
+    "book.xlsx": lambda t, path: t.to_excel(path, index=False, startrow=2, startcol=1),
+    "table.parquet": lambda t, path: t.to_parquet(path),
+}
+
+
+@pytest.fixture
+def messy(iris):
+    iris.insert(2, "colour", ["blue", "white", "violet", None, "blue"] * 30)
+    iris.loc[::11, "petal"] = np.nan
+    return iris
+
+
+@pytest.mark.parametrize("name", WAYS_TO_SAVE)
+def test_a_table_reads_the_same_however_it_is_saved(messy, tmp_path, name):
+    WAYS_TO_SAVE[name](messy, tmp_path / name)
+    messy.to_csv(tmp_path / "clean.csv", index=False)
+    data = load(tmp_path / name)
+    assert_allclose(data.X[:, [0, 1, 3, 4]], messy.select_dtypes(float))
+    assert data.labels == ("setosa", "versicolor", "virginica")
+    assert data.digest == load(tmp_path / "clean.csv").digest
+
+
+@pytest.mark.parametrize("folder", ["my data", "é=1", "a,b", "[x] (it's)"])
+def test_an_awkward_path_gives_the_same_summary(run, messy, folder):
+    call = "distance=kl", "task.tuning=oob", *QUICK
+    Path(folder).mkdir()
+    messy.to_csv(f"{folder}/iris.csv", sep=";", decimal=",", index=False)
+    messy.to_csv("iris.csv", index=False)
+    printed = run("dataset=iris.csv", *call)
+    assert "150 rows with 5 features (4 number, 1 text)" in printed
+    assert "'species' has 3 classes: setosa (50)" in printed
+    run(f"dataset={folder}/iris.csv", f"out={folder}", "cache=false", *call)
+    assert Path(folder, "summary.csv").read_bytes() == Path("out/summary.csv").read_bytes()
+
+
+def test_labels_stay_as_typed_and_unlabelled_rows_are_counted(tmp_path):
+    labels = ["NA", "None", "01", "1", "1.0", "hid", "hId", ""]
+    (tmp_path / "t.csv").write_text(
+        "x,y\n" + "".join(f"{i % 5},{labels[i % 8]}\n" for i in range(24))
+    )
+    data = load(tmp_path / "t.csv")
+    assert [data.labels[k] for k in data.y] == labels[:7] * 3
+    assert "left out 3 without a label" in data.notes[0]
+
+
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y"])
+def test_dates_are_days_however_they_are_spelled(tmp_path, spelling):
+    days = pd.date_range("2000-01-01", periods=40).strftime(spelling)
+    pd.DataFrame({"day": days, "y": ["a", "b"] * 20}).to_csv(tmp_path / "t.csv", index=False)
+    assert_allclose(load(tmp_path / "t.csv").X[:, 0], range(40))
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1,234.5", "999", "−2"], [1234.5, 999, -2]),
+        (["1.234,5", "1.000", "7"], [1234.5, 1000, 7]),
+        (["12%", "5.5 %", "?"], [12, 5.5, np.nan]),
+    ],
+)
+def test_numbers_as_people_write_them(tmp_path, cells, values):
+    pd.DataFrame({"x": cells * 4, "y": ["a", "b"] * 6}).to_csv(tmp_path / "t.csv", index=False)
+    assert_allclose(load(tmp_path / "t.csv").X[:3, 0], values)
+
+
+def changed(column, value, rows=5):
+    def change(table):
+        table = table.astype({column: object})
+        table.loc[rows, column] = value
+        return plain(table)
+
+    return change
+
+
+@pytest.mark.parametrize(
+    ("spell", "arguments", "message"),
+    [
+        (lambda t: plain(t).replace("5.4,3.9,1.7,", "5.4,3.9,"), [], "row 7: it has 4 cells"),
+        (
+            lambda t: "\n" + plain(t).replace("5.4,3.9,1.7,", "5,4,3.9,1.7,"),
+            [],
+            "row 8: it has 6 cells",
+        ),
+        (changed("petal", "big"), [], "row 7, column 'petal': 'big' is not a number"),
+        (
+            lambda t: "Title\n\n" + changed("petal", "inf")(t),
+            [],
+            "row 9, column 'petal': 'inf' is infinite",
+        ),
+        (plain, ["target=specis"], "did you mean 'species'"),
+        (plain, ["target=petal"], "'petal': 43 values in 150 rows look continuous"),
+        (changed("species", "a", slice(None)), [], "'species': every row has the one class"),
+        (lambda t: plain(t).replace("sepal,", "petal,"), [], "2 columns named 'petal'"),
+        (lambda t: "", [], "is empty"),
+        (lambda t: plain(t[:0]), [], "no rows"),
+        (lambda t: plain(t[1:], header=False), [], "add a header row"),
+        (lambda t: plain(t.assign(species="é")), [], "encoding="),
+        (lambda t: "x,y\n" + '"1,234",a\n7,b\n' * 9, [], "decimal="),
+        (lambda t: "x,y\n" + "01/02/2024,a\n03/02/2024,b\n" * 9, [], "day/month or month/day"),
+    ],
+)
+def test_nothing_is_silently_misread(refusal, iris, spell, arguments, message):
+    Path("t.csv").write_bytes(spell(iris).encode("cp1252"))
+    error = refusal("dataset=t.csv", *arguments)
+    assert "t.csv" in error
+    assert message in error
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_a_named_encoding(iris, tmp_path, encoding):
+    iris.replace("setosa", "sétosa").to_csv(tmp_path / "t.csv", index=False, encoding=encoding)
+    assert "sétosa" in load(tmp_path / "t.csv", encoding=encoding).labels
+
+
+def test_identifiers_do_not_give_the_answer_away(run):
+    noise = np.random.default_rng(0).random(120)
+    columns = {"n": range(7, 127), "code": [f"P{i:03}" for i in range(120)], "x": noise}
+    pd.DataFrame(columns | {"y": np.repeat(["a", "b"], 60)}).to_csv("t.csv", index=False)
+    printed = run("dataset=t.csv", "distance=sqe", *QUICK)
+    assert "Left out column 'n'" in printed
+    assert "Left out column 'code'" in printed
+    assert pd.read_csv("out/summary.csv").ensemble_accuracy[0] < 0.7
+
+
+@pytest.mark.parametrize("task", ["setvalued", "reject", "sampling", "alpha", "ood", "simplex"])
+def test_fifteen_rows_and_a_class_with_one_row(run, messy, task):
+    messy.iloc[[*range(7), *range(50, 57), 100]].to_csv("t.csv", index=False)
+    assert "15 rows" in run(f"task={task}", "dataset=t.csv", *QUICK)
+    assert Path("out/report.html").exists()
+
+
+def test_the_encoder_learns_from_its_training_rows_alone():
+    train = np.array([[1, 5], [3, 7], [np.nan, 7], [8, 7]])
+    new = np.array([[np.nan, 5], [100, 6]])
+    assert TableEncoder((1,)).fit(train).transform(new).tolist() == [[3, 1, 0, 1], [100, 0, 0, 0]]
+
+
+def test_a_feature_on_a_tiny_scale_is_still_learned_from(run, iris):
+    iris[["petal", "species"]].assign(petal=iris.petal * 1e-9).to_csv("t.csv", index=False)
+    run("dataset=t.csv", "distance=sqe", *QUICK)
+    assert pd.read_csv("out/summary.csv").ensemble_accuracy[0] > 0.9
+
+
+@pytest.mark.parametrize("what", ["bytes", "rows", "columns", "classes"])
+def test_limits_are_refused(refusal, iris, monkeypatch, what):
+    monkeypatch.setitem(limits.LIMITS, what, 2)
+    iris.to_csv("t.csv", index=False)
+    assert f"{what}; the limit is 2" in refusal("dataset=t.csv")
+
+
+@given(
+    st.lists(
+        st.tuples(st.text("=+-@'\",1a \n", min_size=1), st.floats(-1e9, 1e9)),
+        min_size=1,
+        max_size=5,
+    )
+)
+def test_written_text_is_no_formula_and_reads_back(tmp_path_factory, rows):
+    path = tmp_path_factory.mktemp("csv") / "t.csv"
+    table = pd.DataFrame(rows, columns=["=name", "value"])
+    write_csv(table, path)
+    with path.open(newline="") as file:
+        header, *cells = csv.reader(file)
+    assert header == ["'=name", "value"]
+    for (name, value), (cell, number) in zip(rows, cells, strict=True):
+        assert cell[0] not in "=+-@" or (cell == name and float(cell.replace(",", ".")))
+        assert float(number) == pytest.approx(value, rel=6e-6, abs=1e-30)
+        assert len(number.partition("e")[0].strip("-0.").replace(".", "")) <= 6
+    assert read_csv(path, ["=name"])["=name"].tolist() == table["=name"].tolist()
