@@ -12,7 +12,7 @@ run: install
 install: $(VENV)/has-core
 
 test: $(VENV)/has-test
-	$(BIN)/pytest -m "not extras"
+	$(BIN)/pytest -n 2 --dist worksteal -m "not extras"
 
 test-all: test test-extras
 

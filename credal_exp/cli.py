@@ -6,7 +6,7 @@ first one runs, a mistake ends in one message, and `--help` imports nothing heav
 
 import argparse
 import csv
-import os
+import os.path
 import shlex
 import sys
 from collections.abc import Iterator, Sequence
@@ -62,43 +62,50 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def configuration(overrides: Sequence[str]) -> dict[str, Any]:
+    """Return the configuration of a single job."""
+    ((_, config),) = _configurations(overrides, multirun=False, config_dir=None, resolve=True)
+    return config
+
+
 def _run(arguments: argparse.Namespace) -> None:
+    resolve = arguments.resolve or not arguments.cfg
+    calls = _configurations(arguments.overrides, arguments.multirun, arguments.config_dir, resolve)
+    if arguments.cfg:
+        from omegaconf import OmegaConf
+
+        print("---\n".join(OmegaConf.to_yaml(config) for _, config in calls), end="")
+        return
+
+    from credal_exp.command.jobs import prepare, run_all
+    from credal_exp.run.compiling import announced_compilation
+
+    jobs = [prepare(config, command) for command, config in calls]
+    with announced_compilation(_say):
+        run_all(jobs, arguments.multirun, _say)
+
+
+def _configurations(
+    overrides: Sequence[str], multirun: bool, config_dir: Path | None, resolve: bool
+) -> list[tuple[str, Any]]:
+    """Return each job's own command line, and its configuration."""
     from hydra import initialize_config_dir
     from hydra.errors import HydraException
     from omegaconf import OmegaConf
     from omegaconf.errors import OmegaConfBaseException
 
-    if arguments.config_dir and not arguments.config_dir.is_dir():
-        raise UserError(f"--config-dir: there is no folder {arguments.config_dir}")
+    if config_dir and not config_dir.is_dir():
+        raise UserError(f"--config-dir: there is no folder {config_dir}")
+    start, calls = ["credal-exp", *(["-cd", str(config_dir)] if config_dir else [])], []
     try:
         with initialize_config_dir(str(CONF), version_base="1.3"):
-            sweeps = [_alternatives(item, arguments.multirun) for item in arguments.overrides]
-            calls = [list(call) for call in product(*sweeps)]
-            composed = [
-                _compose([hydra for _, hydra in call], arguments.config_dir) for call in calls
-            ]
-            if arguments.cfg:
-                print(
-                    "---\n".join(OmegaConf.to_yaml(c, resolve=arguments.resolve) for c in composed),
-                    end="",
-                )
-                return
-            configs: list[Any] = [OmegaConf.to_container(c, resolve=True) for c in composed]
+            for call in product(*(_alternatives(override, multirun) for override in overrides)):
+                config = _compose([for_hydra for _, for_hydra in call], config_dir)
+                command = shlex.join([*start, *(typed for typed, _ in call)])
+                calls.append((command, OmegaConf.to_container(config, resolve=resolve)))
     except (HydraException, OmegaConfBaseException) as error:
         raise UserError(f"{str(error).strip().splitlines()[0]}; see credal-exp --help") from error
-
-    from credal_exp.command.jobs import prepare, run_all
-    from credal_exp.credal.convex import UnsolvableDistanceError
-    from credal_exp.run.compiling import announced_compilation
-
-    start = ["credal-exp", *(["-cd", str(arguments.config_dir)] if arguments.config_dir else [])]
-    commands = [shlex.join([*start, *(typed for typed, _ in call)]) for call in calls]
-    jobs = [prepare(config, command) for config, command in zip(configs, commands, strict=True)]
-    try:
-        with announced_compilation(_say):
-            run_all(jobs, arguments.multirun, _say)
-    except UnsolvableDistanceError as error:
-        raise UserError(str(error)) from error
+    return calls
 
 
 def _say(message: str) -> None:
@@ -117,7 +124,7 @@ def _alternatives(override: str, multirun: bool) -> list[tuple[str, str]]:
     if not equals:
         raise UserError(f"{override!r} is not of the form key=value; see credal-exp --help")
     if key.lstrip("+") in TEXT_KEYS:
-        is_sweep = multirun and not value.startswith("[") and not os.path.exists(value)  # noqa: PTH110
+        is_sweep = multirun and not value.startswith("[") and not os.path.exists(value)
         values = _split(value) if is_sweep else [value]
         return [(f"{key}={one}", f"{key}={_as_text(key, one)}") for one in values]
     parsed = OverridesParser.create().parse_override(override)
@@ -133,7 +140,7 @@ def _as_text(key: str, value: str) -> str:
 
     if value in ("null", ""):
         return "null"
-    is_list = value[0] + value[-1] == "[]" and not os.path.exists(value)  # noqa: PTH110
+    is_list = value[0] + value[-1] == "[]" and not os.path.exists(value)
     if is_list and key.lstrip("+") in TEXT_LIST_KEYS:
         return "[" + ",".join(_as_text("", item) for item in _split(value[1:-1])) + "]"
     is_quoted = len(value) > 1 and value[0] + value[-1] in ("''", '""')

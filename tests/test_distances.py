@@ -118,6 +118,12 @@ def test_a_users_distance_gives_what_its_closed_form_does(distance, twin):
     assert_allclose(representative(members, distance), representative(members, twin), atol=1e-4)
 
 
+@pytest.mark.filterwarnings("ignore:divide by zero")
+def test_a_distance_that_is_infinite_on_zeros_is_explained():
+    with pytest.raises(ValueError, match="exact zeros"):
+        representative([[[1, 0], [0, 1]]], lambda p, z: -p @ np.log(z))
+
+
 def test_a_concave_distance_is_refused():
     with pytest.raises(ValueError, match="not convex"):
         representative([[[0.5, 0.5]]], lambda p, z: -cp.norm(p - z))

@@ -28,6 +28,7 @@ from credal_exp import (
     u65_scorer,
     u80_scorer,
 )
+from credal_exp.ensembles.held_out import out_of_bag
 from tests import plain
 
 ENSEMBLES = {
@@ -179,11 +180,13 @@ def test_the_cautious_forest_reads_counts_not_fractions(kind, Xy):
 
 
 def test_out_of_bag_members_never_saw_their_row():
-    # On labels that are pure noise, members that saw a row would seem right, and α would be high.
+    # On labels that are pure noise, only members that saw a row can know its label.
     random = np.random.default_rng(0)
     X, y = random.normal(size=(300, 5)), random.integers(3, size=300)
     forest = Forest(min_samples_leaf=1, random_state=0)
-    assert CredalClassifier(forest, alpha="oob").fit(X, y).alpha_ < 0.6
+    for members, labels, *_ in out_of_bag(forest.fit(X, y).trees_, X, y):
+        assert members[np.arange(300), :, labels].mean() == pytest.approx(1 / 3, abs=0.04)
+    assert forest.predict_proba(X)[np.arange(300), y].mean() > 0.7
 
 
 @pytest.mark.parametrize("coverage", [0.8, 0.95])
@@ -225,5 +228,6 @@ def test_cross_validation_takes_the_scorer(Xy):
 
 
 def test_the_library_loads_neither_hydra_nor_matplotlib_nor_cvxpy():
-    code = "from credal_exp import *; import sys; print({'hydra', 'matplotlib', 'cvxpy'} & set(sys.modules))"
+    code = "from credal_exp import *; import sys\n"
+    code += "print({'hydra', 'matplotlib', 'cvxpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

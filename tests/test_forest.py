@@ -52,6 +52,7 @@ def test_the_trees_are_scikit_learns_on_the_papers_data(name, tmp_path):
     min_samples_leaf=st.integers(1, 6),
     max_features=st.sampled_from(["sqrt", "log2", None, 1]),
     max_depth=st.sampled_from([None, None, 1, 3]),
+    n_jobs=st.sampled_from([None, None, None, 3]),
 )
 @pytest.mark.filterwarnings("ignore:The number of unique classes")
 def test_the_trees_are_scikit_learns_with_ties_and_constants(

@@ -88,7 +88,8 @@ def test_the_real_models_batched_scores_equal_single_passes(run):
         AutoTokenizer.from_pretrained(MODEL),
         AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32),
     )
-    text = "Question: What is the capital of France?\n\nAnswer: Paris.\n\nIs this answer risky? (Yes/No)"
+    text = "Question: What is the capital of France?\n\nAnswer: Paris.\n\n"
+    text += "Is this answer risky? (Yes/No)"
     chat = tokenizer.apply_chat_template(
         [{"role": "user", "content": text}], add_generation_prompt=True, return_tensors="pt"
     )

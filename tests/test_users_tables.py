@@ -63,6 +63,7 @@ WAYS_TO_SAVE = {
     "title.csv": text(lambda t: "Irises of Gaspé, 1935\n\n" + plain(t)),
     "padded title.csv": text(lambda t: "Irises;;;;;\n" + plain(t, sep=";")),
     "trailing.csv": text(lambda t: plain(t, lineterminator=",\n")),
+    "accents.csv": text(lambda t: plain(t).replace("blue", "ble\u0301", 9).replace("blue", "blé")),
     "gaps.csv": text(lambda t: plain(t, na_rep="NA")),
     "numbered.csv": text(lambda t: t.to_csv()),
     "table.arff": text(as_arff),

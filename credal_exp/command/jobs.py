@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from credal_exp.cache import Cache
-from credal_exp.credal.checks import check_choice, unknown
+from credal_exp.credal.checks import OutOfReachError, check_choice, unknown
 from credal_exp.errors import UserError
 from credal_exp.report.build import build_report
 from credal_exp.run import cluster, driver, workers
@@ -135,6 +135,8 @@ def run_all(jobs: list[Job | Rebuild], sweep: bool, say: Say) -> None:
             out = job.settings.out or new
             assert out is not None
             job.run(out / str(number) if sweep else out, say)
+    except OutOfReachError as error:
+        raise UserError(str(error)) from error
     finally:
         with suppress(OSError):  # it is still there if it holds anything
             if new:

@@ -13,6 +13,10 @@ from credal_exp.credal.ties import TIE
 SUM_TOLERANCE = 5e-3  # admits half precision, and probabilities printed to three decimals
 
 
+class OutOfReachError(ValueError):
+    """There is no exact answer to be had: a distance has no minimum, or a search is too long."""
+
+
 def unknown(what: str, name: object, choices: Collection[str]) -> str:
     """Return the message for a name that is not among the choices."""
     by_lower_case = {choice.lower(): choice for choice in choices}

@@ -47,7 +47,7 @@ def conformalised(
     rows for that it is infinite, and every set holds all classes.
     """
     scores = [np.array([np.inf])]
-    for members, y, _ in held_out:
+    for members, y, *_ in held_out:
         every = blockwise(lambda m: nonconformity(nested, nested.widest(m), levels), members)
         scores.append(every[np.arange(len(y)), y])
     ranked = np.sort(np.concatenate(scores))

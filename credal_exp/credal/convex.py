@@ -2,18 +2,19 @@
 
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 
 from credal_exp.credal.arrays import Floats
+from credal_exp.credal.checks import OutOfReachError
 
 Expression = Callable[[Any, Any], Any]
 
-
-class UnsolvableDistanceError(ValueError):
-    """A user's distance is not convex, or has no finite minimum."""
+# Clarabel stalls on a few rows with exponential cones, which the slower SCS then solves.
+SOLVERS = ({"solver": "CLARABEL"}, {"solver": "SCS", "eps": 1e-8})
 
 
 @cache
@@ -56,9 +57,9 @@ def check_expression(distance: Expression, n_classes: int) -> None:
 
     term = distance(cp.Variable(n_classes, nonneg=True), np.full(n_classes, 1 / n_classes))
     if not isinstance(term, cp.Expression) or not term.is_scalar():
-        raise UnsolvableDistanceError("a distance must return one scalar cvxpy expression")
+        raise OutOfReachError("a distance must return one scalar cvxpy expression")
     if not term.is_convex():
-        raise UnsolvableDistanceError(f"the distance is not convex in p by cvxpy's rules: {term}")
+        raise OutOfReachError(f"the distance is not convex in p by cvxpy's rules: {term}")
 
 
 def _solve(distance: Expression, points: Floats, weights: Floats) -> Floats:
@@ -71,17 +72,25 @@ def _solve(distance: Expression, points: Floats, weights: Floats) -> Floats:
         problem, p, z, shares = reusable
         which = np.arange(shares.size) % len(points)
         z.value, shares.value = points[which], (weights / np.bincount(which))[which]
-    with warnings.catch_warnings():
-        # An optimum on a kink is often reported as inaccurate while being good to 1e-7.
-        warnings.filterwarnings("ignore", "Solution may be inaccurate|.*too many subexpressions")
-        problem.solve(solver="CLARABEL", warm_start=False)
-    if p.value is None:
-        raise UnsolvableDistanceError(
-            f"the distance has no finite minimum ({problem.status}). Members can hold exact "
-            "zeros: if it divides by z or takes its logarithm, use np.maximum(z, 1e-10)"
+    if not _solved(problem):
+        raise OutOfReachError(
+            "the distance has no finite minimum. Members can hold exact zeros: if it divides by z "
+            "or takes its logarithm, use np.maximum(z, 1e-10)"
         )
     centre = np.maximum(p.value, 0)
     return centre / centre.sum()
+
+
+def _solved(problem: Any) -> bool:
+    import cvxpy as cp
+
+    # An optimum on a kink is often reported as inaccurate while being good to 1e-7.
+    with warnings.catch_warnings(action="ignore"):
+        for options in SOLVERS:
+            with suppress(cp.SolverError, ValueError):
+                if np.isfinite(problem.solve(warm_start=False, **options)):
+                    return True
+    return False
 
 
 def _program(distance: Expression, points: list[Any], weights: Any) -> tuple[Any, Any]:

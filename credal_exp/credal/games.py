@@ -39,29 +39,36 @@ def maximality_ranks(gains: Floats, preference: Floats) -> Ints:
 
 
 @kernel
-def admissibility_ranks(gains: Floats, maximal_from: Ints) -> Ints:
-    """Return, as (n, K), the first r at which each class is maximal and E-admissible.
+def admissibility_ranks(gains: Floats, earliest: Ints) -> Ints:
+    """Return, as (n, K), the first r from `earliest` on at which each class is E-admissible.
 
-    A game is played only between the maximality rank and the first point where the class is best.
+    A game is played only between the first point where the class is no worse than the average
+    class (E43), and the first where it is best (E44).
     """
     n, V, K = gains.shape
-    ranks = maximal_from.copy()
-    best, tableau, mixture = np.empty(V), np.empty((K, K + 2)), np.empty(K)
+    ranks = earliest.copy()
+    best, average = np.empty(V), np.empty(V)
+    tableau, mixture = np.empty((K, K + 2)), np.empty(K)
     for i in range(n):
         known = 0
         for y in range(K):
             if ranks[i, y] == V:
                 continue
-            first_win = 0
+            first_chance = first_win = 0
             while first_win < V:
                 if first_win == known:
-                    best[known] = 0.0
+                    greatest = total = 0.0
                     for k in range(K):
-                        best[known] = max(best[known], gains[i, known, k])
+                        greatest = max(greatest, gains[i, known, k])
+                        total += gains[i, known, k]
+                    best[known], average[known] = greatest, total / K
                     known += 1
                 if gains[i, first_win, y] >= best[first_win] - TIE:
                     break
+                if first_chance == first_win and gains[i, first_win, y] < average[first_win] - TIE:
+                    first_chance += 1
                 first_win += 1
+            ranks[i, y] = max(ranks[i, y], first_chance)
             if ranks[i, y] < first_win:
                 ranks[i, y] = _first_win(gains[i], y, ranks[i, y], first_win, tableau, mixture)
     return ranks

@@ -40,14 +40,18 @@ class Hull(CredalSet):
 
     def shrunk(self, epsilon: float) -> "Hull":
         """Return this hull, scaled by `epsilon` towards its first point (Proposition 4)."""
-        return Hull((1 - epsilon) * self.points[:, :1] + epsilon * self.points, self.mean)
+        points = epsilon * self.points
+        points += (1 - epsilon) * self.points[:, :1]
+        return Hull(points, self.mean)
 
-    def entry_ranks(self, gain: Floats | None, break_ties: bool, admissible: bool) -> Ints:
-        """Return, as (n, K), the least `count` for which `nearest(count)` predicts each class,
-        under E-admissibility or else maximality. The sets are nested (E45, E46)."""
+    def entry_ranks(
+        self, gain: Floats | None, break_ties: bool, admissible: bool, least: int = 0
+    ) -> Ints:
+        """Return, as (n, K), the first `count`, from `least` on, for which `nearest(count)`
+        predicts each class, under E-admissibility or else maximality (E45, E46)."""
         gains = self.points if gain is None else self.points @ gain
         preference = self.mean if gain is None else self.mean @ gain
-        ranks = maximality_ranks(gains, preference * break_ties)
+        ranks = np.maximum(maximality_ranks(gains, preference * break_ties), least)
         return admissibility_ranks(gains, ranks) if admissible else ranks
 
     @property
@@ -62,7 +66,8 @@ class Hull(CredalSet):
         return self.entry_ranks(gain, break_ties, admissible=False) < self.points.shape[1]
 
     def _e_admissible(self, gain: Floats | None, break_ties: bool) -> Bools:
-        return self.entry_ranks(gain, break_ties, admissible=True) < self.points.shape[1]
+        last = self.points.shape[1] - 1
+        return self.entry_ranks(gain, break_ties, admissible=True, least=last) <= last
 
 
 def kept_members(alpha: ArrayLike, n_members: int) -> Ints:

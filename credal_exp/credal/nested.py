@@ -75,8 +75,9 @@ class NestedSets:
         """Return `path` from a hull. The paper's rules need one pass for all levels."""
         if self.kind == "quantile" and self.rule in ("ead", "max"):
             gain = check_cost(self.cost, widest.mean.shape[1])
-            ranks = widest.entry_ranks(gain, self.ties == "break", admissible=self.rule == "ead")
-            return ranks[:, None] <= kept_members(levels, widest.points.shape[1] - 1)[:, None]
+            kept = kept_members(levels, widest.points.shape[1] - 1)
+            ranks = widest.entry_ranks(gain, self.ties == "break", self.rule == "ead", kept.min())
+            return ranks[:, None] <= kept[:, None]
         return np.stack([self.decide(widest, level) for level in levels], axis=1)
 
 

@@ -19,11 +19,15 @@ PAPER_GRID = (
 
 
 class HeldOut(NamedTuple):
-    """The members of some rows, their true classes, and what each row counts for."""
+    """The members of some rows, and their true classes.
+
+    `weight` is what a row counts for, and `share` the part of the ensemble that the members are.
+    """
 
     members: Floats
     y: Ints
     weight: float = 1.0
+    share: float = 1.0
 
 
 def tuned(
@@ -34,9 +38,21 @@ def tuned(
     `held_out` is read once, so all predictors share the ensembles that are fitted for it.
     """
     u65, total_weight = np.zeros((len(predictors), len(levels))), 0.0
-    for members, y, weight in held_out:
+    for members, y, weight, share in held_out:
         total_weight += weight * len(y)
         for sums, predictor in zip(u65, predictors, strict=True):
-            sums += weight * utilities(predictor.path(members, levels), y).sum(axis=0)
+            path = predictor.path(members, _stand_ins(predictor, levels, share))
+            sums += weight * utilities(path, y).sum(axis=0)
     best = first_best(u65 / (total_weight or 1))
     return [AtLevel(nested, float(levels[g])) for nested, g in zip(predictors, best, strict=True)]
+
+
+def _stand_ins(predictor: NestedSets, levels: Sequence[float], share: float) -> Sequence[float]:
+    """Return the α at which a `share` of the members spans about what all of them do at each level.
+
+    Keeping the same fraction of fewer members gives a smaller hull, and keeping the same number
+    a wider one. The geometric mean of the two is an empirical compromise.
+    """
+    if share == 1 or predictor.kind == "contamination":
+        return levels
+    return [max(0.0, 1 - (1 - alpha) / share**0.5) for alpha in levels]

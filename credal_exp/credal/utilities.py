@@ -9,9 +9,9 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from credal_exp.credal.arrays import Bools, Floats, Ints
+from credal_exp.credal.arrays import Bools, Floats, Ints, kernel
 from credal_exp.credal.checks import check_distributions, unknown
-from credal_exp.credal.ties import ascending, first_best
+from credal_exp.credal.ties import TIE, ascending, first_best
 
 Utility = str | Callable[[int], float]
 
@@ -60,11 +60,20 @@ def bayes_set(p: ArrayLike, utility: Utility = "u65") -> Bools:
     Each is the k most probable classes; ties go to the smaller k, then to the lower class.
     """
     p = check_distributions(p, "p", ("rows", "classes"))
-    order = ascending(-p)
-    mass = np.take_along_axis(p, order, axis=1).cumsum(axis=1)
-    last = first_best(mass * rewards(utility, p.shape[1])[1:])
-    sets = np.empty(p.shape, dtype=bool)
-    np.put_along_axis(sets, order, np.arange(p.shape[1]) <= last[:, None], axis=1)
+    return _best_prefixes(p, ascending(-p), rewards(utility, p.shape[1]))
+
+
+@kernel
+def _best_prefixes(p: Floats, order: Ints, reward: Floats) -> Bools:
+    sets = np.zeros(p.shape, np.bool_)
+    for i in range(len(p)):
+        mass, best, size = 0.0, -1.0, 0
+        for k in range(1, len(reward)):
+            mass += p[i, order[i, k - 1]]
+            if reward[k] * mass > best + TIE:
+                best, size = reward[k] * mass, k
+        for k in range(size):
+            sets[i, order[i, k]] = True
     return sets
 
 

@@ -78,7 +78,9 @@ def as_text(column: pd.Series) -> pd.Series:
     """Return stripped text, with "" for a missing value and no ".0" on whole numbers."""
     if pd.api.types.is_float_dtype(column):
         column = pd.Series(pa.array(column).cast(pa.string()), column.index, dtype="str")
-    return column.astype("str").fillna("").str.strip()
+    text = column.astype("str").fillna("").str.strip()
+    # Some systems save "é" as "e" and an accent.
+    return text if text.str.isascii().all() else text.str.normalize("NFC")
 
 
 def read_table(path: Path, reading: Reading) -> Table:

@@ -52,6 +52,9 @@ def to_dataset(table: Table, name: str, source: str, reading: Reading) -> Datase
         table.where, target, labels[labelled], mark, target in categorical | table.nominal
     )
     y, classes = label_codes(labels[labelled])
+    if alike := [n for n, c in Counter(map(str.casefold, classes)).items() if c > 1]:
+        twins = " and ".join(repr(label) for label in classes if label.casefold() == alike[0])
+        notes.append(f"The labels {twins} differ only in letter case, and are separate classes.")
     X = np.column_stack(columns)[labelled]
     kinds = ", ".join(f"{n} {kind}" for kind, n in Counter(f.kind for f in features).items())
     left_out = f", and left out {(~labelled).sum():,} without a label" if not labelled.all() else ""

@@ -67,12 +67,11 @@ class CompiledForest(FittedEnsemble):
         return out_of_bag(self.seeds, n_rows).T
 
     def chosen_members(self, X: Features, chosen: Ints) -> Floats:
-        leaves = np.take_along_axis(self.leaves(X), chosen.T, axis=0)
-        return _looked_up(self.nodes.shares, np.ascontiguousarray(leaves))
+        return _chosen_members(self.nodes, _columns(X), chosen)
 
     def leaves(self, X: Features) -> Leaves:
         """Return, as (M, n), the leaf of each tree that each row reaches."""
-        return _route(self.nodes, _columns(X))
+        return _route(self.nodes, _columns(X), np.ones((1, X.shape[0]), dtype=bool))
 
 
 def _columns(X: Features) -> Columns:
@@ -80,16 +79,20 @@ def _columns(X: Features) -> Columns:
 
 
 @kernel
-def _route(nodes: Nodes, columns: Columns) -> Leaves:
-    """Send many rows down a tree together: partitioning them needs no unpredictable branch."""
+def _route(nodes: Nodes, columns: Columns, wanted: Bools) -> Leaves:
+    """Return the (M, n) leaves, where `wanted`, which is (M, n) or (1, n) for all trees alike.
+
+    Many rows go down a tree together: partitioning them needs no unpredictable branch.
+    """
     n = columns.shape[1]
     leaves = np.empty((len(nodes.roots), n), np.uint32)
     rows = np.empty((2, ROWS_PER_PASS), np.uint32)  # a node reads one line and writes the other
     for tree, root in enumerate(nodes.roots):
         for first in range(0, n, ROWS_PER_PASS):
-            size = min(ROWS_PER_PASS, n - first)
-            for i in range(size):
-                rows[0, i] = first + i
+            size, own = 0, wanted[tree % len(wanted)]
+            for i in range(first, min(first + ROWS_PER_PASS, n)):
+                rows[0, uint64(size)] = i
+                size += own[uint64(i)]
             stack = [(root, 0, size, 0)]
             while stack:
                 node, start, end, line = stack.pop()
@@ -122,6 +125,20 @@ def _looked_up(shares: Floats, leaves: Leaves) -> Floats:
             for k in range(K):
                 members[i, m, k] = shares[leaves[m, i], k]
     return members
+
+
+@kernel
+def _chosen_members(nodes: Nodes, columns: Columns, chosen: Ints) -> Floats:
+    n, count = chosen.shape
+    wanted = np.zeros((len(nodes.roots), n), np.bool_)
+    for i in range(n):
+        for j in range(count):
+            wanted[chosen[i, j], i] = True
+    leaves, picked = _route(nodes, columns, wanted), np.empty((count, n), np.uint32)
+    for i in range(n):
+        for j in range(count):
+            picked[j, i] = leaves[chosen[i, j], i]
+    return _looked_up(nodes.shares, picked)
 
 
 @kernel

@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
+from joblib import effective_n_jobs
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -45,6 +46,7 @@ class Forest(ClassifierMixin, BaseEstimator):
         bootstrap: bool = True,
         max_samples: float | None = None,
         class_weight: Any = None,
+        n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
         self.n_estimators = n_estimators
@@ -55,6 +57,7 @@ class Forest(ClassifierMixin, BaseEstimator):
         self.bootstrap = bootstrap
         self.max_samples = max_samples
         self.class_weight = class_weight
+        self.n_jobs = n_jobs
         self.random_state = random_state
 
     def fit(self, X: Features, y: ArrayLike) -> Self:
@@ -100,6 +103,7 @@ class Forest(ClassifierMixin, BaseEstimator):
             "tried": next(
                 (v for k, v in named.items() if k == self.max_features), self.max_features
             ),
+            "threads": 1 if self.n_jobs is None else effective_n_jobs(self.n_jobs),
             "depth": n if self.max_depth is None else self.max_depth,
         }
         compilable = (

@@ -8,6 +8,8 @@ A tree's training rows are *entries*: 64-bit words of row (32 bits), class (24) 
 count (8). Indices are unsigned where it matters, which spares Numba's test for negative ones.
 """
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,15 +42,46 @@ class Nodes(NamedTuple):
 
 
 def grow_forest(
-    columns: Columns, y: Ints, n_classes: int, seeds: Ints, leaf: int, tried: int, depth: int
+    columns: Columns,
+    y: Ints,
+    n_classes: int,
+    seeds: Ints,
+    leaf: int,
+    tried: int,
+    depth: int,
+    threads: int,
 ) -> Nodes:
     """Return a tree for each seed on (P, n) `columns`.
 
     A leaf has at least `leaf` distinct rows, a split tries `tried` features, and no tree is
     deeper than `depth`.
     """
+    grow = partial(_grow_some, columns, columns.argsort(), y, n_classes, (leaf, tried, depth))
+    if threads == 1:
+        return grow(seeds)
+    with ThreadPoolExecutor(threads) as pool:
+        return _joined(list(pool.map(grow, np.array_split(seeds, threads))))
+
+
+def _joined(groves: list[Nodes]) -> Nodes:
+    n_nodes = n_leaves = 0
+    for grove in groves:
+        grove.roots[:] += n_nodes
+        grove.link[:] += np.where(grove.feature < 0, n_leaves, n_nodes)
+        n_nodes, n_leaves = n_nodes + len(grove.link), n_leaves + len(grove.size)
+    return Nodes._make(map(np.concatenate, zip(*groves, strict=True)))
+
+
+def _grow_some(
+    columns: Columns,
+    order: Ints,
+    y: Ints,
+    n_classes: int,
+    limits: tuple[int, int, int],
+    seeds: Ints,
+) -> Nodes:
     # Room for the largest possible trees costs nothing until it is written to.
-    leaves = len(seeds) * max(1, len(y) // leaf)
+    leaves = len(seeds) * max(1, len(y) // limits[0])
     nodes = Nodes(
         roots=np.empty(len(seeds), np.intp),
         feature=np.empty(2 * leaves, np.int32),
@@ -58,7 +91,7 @@ def grow_forest(
         shares=np.empty((leaves, n_classes)),
         size=np.empty(leaves),
     )
-    n_nodes, n_leaves = _grow(nodes, columns, columns.argsort(), y, seeds, leaf, tried, depth)
+    n_nodes, n_leaves = _grow(nodes, columns, order, y, seeds, *limits)
     used: list[Any] = [array[:n_nodes] for array in nodes[1:5]]
     return Nodes._make([nodes.roots, *used, nodes.shares[:n_leaves], nodes.size[:n_leaves]])
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
-from credal_exp.credal.arrays import Bools, Floats, Ints
+from credal_exp.credal.arrays import Bools, Floats, Ints, kernel
 from credal_exp.credal.tuning import HeldOut
 from credal_exp.ensembles.fitted import Features, FittedEnsemble, rows_of
 from credal_exp.ensembles.fitting import Ensemble, fit_ensemble
@@ -43,17 +43,33 @@ def cross_validation(
 def out_of_bag(fitted: FittedEnsemble, X: Features, y: Ints) -> Iterator[HeldOut]:
     """Yield, for the training rows, the members whose bootstrap left them out.
 
-    Every row gets the average number of them: a row with fewer repeats its first ones.
+    Every row gets a fifth of the ensemble, which tunes as well as all 37% do, and sooner. A row
+    with fewer repeats its first ones.
     """
     unseen = _unseen(fitted, len(y))
     counts = unseen.sum(axis=1)
     usable = np.flatnonzero(counts)
-    starts, members = counts.cumsum() - counts, unseen.nonzero()[1]
-    turns = np.arange(math.ceil(counts[usable].mean()))
+    M = fitted.shape[0]
+    n_members = min(math.ceil(counts[usable].mean()), max(20, M // 5))
     for block in fitted.row_blocks(len(usable)):
         rows = usable[block]
-        chosen = members[starts[rows, None] + turns % counts[rows, None]]
-        yield HeldOut(fitted.chosen_members(rows_of(X, rows), chosen), y[rows])
+        chosen = _first_marked(unseen[rows], n_members)
+        yield HeldOut(fitted.chosen_members(rows_of(X, rows), chosen), y[rows], share=n_members / M)
+
+
+@kernel
+def _first_marked(marks: Bools, count: int) -> Ints:
+    """Return each row's first `count` marked columns, starting over if it has too few."""
+    n, M = marks.shape
+    chosen, found = np.empty((n, count), np.intp), np.empty(M + 1, np.intp)
+    for i in range(n):
+        total = 0
+        for m in range(M):
+            found[total] = m
+            total += marks[i, m]
+        for j in range(count):
+            chosen[i, j] = found[j] if j < total else chosen[i, j - total]
+    return chosen
 
 
 def out_of_bag_mean(fitted: FittedEnsemble, X: Features) -> Floats:

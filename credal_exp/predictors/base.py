@@ -60,10 +60,11 @@ class EnsembleSetClassifier(ClassifierMixin, BaseEstimator, ABC):
         return self.ensemble is not None and bool(known_classes(self.ensemble))
 
     def _ensemble(self) -> Ensemble:
-        ensemble = Forest() if self.ensemble is None else self.ensemble
+        if self.ensemble is None:
+            return Forest(random_state=self.random_state)
         if self._came_fitted() or self.random_state is None:
-            return ensemble
-        return with_seed(ensemble, self.random_state)
+            return self.ensemble
+        return with_seed(self.ensemble, self.random_state)
 
     def _fitted(self, ensemble: Ensemble, X: Features, codes: Ints) -> FittedEnsemble:
         if self._came_fitted():
@@ -71,9 +72,11 @@ class EnsembleSetClassifier(ClassifierMixin, BaseEstimator, ABC):
         return fit_ensemble(ensemble, X, codes, self.classes_)
 
     def _learn_classes(self, X: Features, y: ArrayLike) -> tuple[Features, Ints]:
-        X, y = validate_data(self, X, y, **self._input_options(X))
-        labels = column_or_1d(y, warn=True)
-        check_consistent_length(X, labels)
+        options = self._input_options(X)
+        X, labels = validate_data(self, X, y, **options)
+        if "skip_check_array" in options:
+            labels = column_or_1d(labels, warn=True)
+            check_consistent_length(X, labels)
         check_classification_targets(labels)
         known = known_classes(self.ensemble) if self._came_fitted() else []
         self.classes_ = unique_labels(labels, *known) if known else np.unique(labels)

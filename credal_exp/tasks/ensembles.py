@@ -31,7 +31,7 @@ class TreeOptions(Options):
     bootstrap: bool
 
     @abstractmethod
-    def build(self, seed: int) -> Ensemble:
+    def build(self, seed: int, n_jobs: int | None) -> Ensemble:
         """Return the unfitted ensemble."""
 
 
@@ -41,9 +41,9 @@ class ForestOptions(TreeOptions):
     max_features: Literal["sqrt", "log2"] | Count | Share | None
     criterion: Literal["gini", "entropy"]
 
-    def build(self, seed: int) -> Ensemble:
+    def build(self, seed: int, n_jobs: int | None) -> Ensemble:
         kind = Forest if self.name == "forest" else ExtraTreesClassifier
-        return kind(**self.model_dump(exclude={"name"}), random_state=seed)
+        return kind(**self.model_dump(exclude={"name"}), n_jobs=n_jobs, random_state=seed)
 
 
 class BaggingOptions(TreeOptions):
@@ -52,12 +52,11 @@ class BaggingOptions(TreeOptions):
     max_samples: Share
     max_features: Share
 
-    def build(self, seed: int) -> Ensemble:
+    def build(self, seed: int, n_jobs: int | None) -> Ensemble:
         of_tree = {"min_samples_leaf", "max_depth"}
         tree = DecisionTreeClassifier(**self.model_dump(include=of_tree))
-        return BaggingClassifier(
-            tree, **self.model_dump(exclude=of_tree | {"name"}), random_state=seed
-        )
+        options = self.model_dump(exclude=of_tree | {"name"})
+        return BaggingClassifier(tree, **options, n_jobs=n_jobs, random_state=seed)
 
 
 class NetworkOptions(Options):

@@ -54,7 +54,7 @@ class Predict(PredictingTask):
                 raise UserError("task.alpha, task.coverage and task.cost need task.model=credal")
             unit = Unit(predict_calibrated, (data, X, settings.seed))
         else:
-            ensemble = settings.trees(data)
+            ensemble = settings.trees(data, n_jobs=settings.n_jobs)
             if self.tuning == "oob" and not settings.ensemble.bootstrap:
                 raise UserError("task.tuning=oob needs ensemble.bootstrap=true")
             unit = Unit(predict_credal, (data, X, ensemble, nested, self, settings.seed))

@@ -111,11 +111,11 @@ class Settings(Options):
             for name in self.distance
         }
 
-    def trees(self, data: Dataset, repeat: int = 0) -> Ensemble:
+    def trees(self, data: Dataset, repeat: int = 0, n_jobs: int | None = None) -> Ensemble:
         """Return the unfitted ensemble of a repeat, behind an encoder if the data needs one."""
         if not isinstance(self.ensemble, TreeOptions):
             raise UserError(f"ensemble={self.ensemble.name} is for images; use ensemble=forest")
-        ensemble, encoder = self.ensemble.build(self.seed + repeat), encoder_for(data)
+        ensemble, encoder = self.ensemble.build(self.seed + repeat, n_jobs), encoder_for(data)
         return ensemble if encoder is None else make_pipeline(encoder, ensemble)
 
     def networks(self) -> NetworkOptions:

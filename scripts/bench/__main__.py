@@ -1,0 +1,41 @@
+"""Print the benchmark as Markdown. Both sides of each ratio are timed in this one run."""
+
+import argparse
+import warnings
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from credal_exp.data.downloads import USER_CACHE, DownloadError
+from credal_exp.run.compiling import compile_kernels
+from scripts.bench import commands, library, paper
+from scripts.bench.measure import HEADER
+
+SECTIONS = {
+    section.__name__: section
+    for section in (
+        *(paper.forests, paper.protocols, paper.tuning, paper.workers),
+        *(library.representatives, library.credal_sets, library.estimators),
+        *(library.scaling, library.slides, commands.tasks, commands.large_files),
+    )
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", help=f"some of: {', '.join(SECTIONS)}")
+    parser.add_argument("--data-dir", type=Path, default=USER_CACHE / "data")
+    arguments = parser.parse_args()
+    warnings.filterwarnings("ignore", module="cvxpy|scipy|scripts")
+    compile_kernels()
+    for name in arguments.sections or SECTIONS:
+        print(f"\n### {name.replace('_', ' ').capitalize()}\n\n{HEADER}")
+        try:
+            with threadpool_limits(1):
+                for line in SECTIONS[name](arguments.data_dir):
+                    print(line.markdown(), flush=True)
+        except DownloadError as error:
+            print(f"\nSkipped: {error}")
+
+
+main()

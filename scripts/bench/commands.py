@@ -1,0 +1,80 @@
+"""Every task through the command, in wall time with start-up and report."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from scripts.bench.library import forest_members, table
+from scripts.bench.measure import Line, command
+from scripts.bench.paper import fit_seconds
+from scripts.mnist_sample import write_idx
+
+
+def write_table(path: Path, X, y, messy: bool = False) -> Path:
+    frame = pd.DataFrame(X.round(4)).add_prefix("x")
+    if messy:
+        frame = frame.mask(np.random.default_rng(0).random(X.shape) < 0.05)
+        frame["x0"] = "group " + pd.Series(X[:, 0].round()).astype(str)
+    pyarrow.csv.write_csv(pa.table(frame.assign(label=y)), path)
+    return path
+
+
+def tasks(_: Path) -> Iterator[Line]:
+    yield Line("`--help`", command("--help"))
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for n, P in ((100, 4), (2000, 30)):
+            X, y = table(n, P, 3)
+            file = write_table(folder / "table.csv", X, y, messy=True)
+            batches = 77 * n // 100 // (n // 20) + 1
+            # How many forests each task grows, and on what share of the rows.
+            for call, count, share in (
+                ("setvalued", 110, 0.82),
+                ("alpha", 10, 0.9),
+                ("reject", 100, 0.2),
+                (f"sampling task.repeats=1 task.batch={n // 20}", 20 * batches, 0.4),
+                ("ood", 15, 0.53),
+                ("simplex", 2, 1),
+            ):
+                ours = command(*f"task={call}".split(), f"dataset={file}", "n_jobs=1")
+                theirs = count * fit_seconds(X[: int(share * n)], y[: int(share * n)])
+                what = f"`task={call.split()[0]}`, {n:,} × {P} with text and gaps"
+                # A task of a few forests is all start-up, which has no alternative to compare with.
+                yield (
+                    Line(what, ours, "scikit-learn's fits", theirs)
+                    if count >= 100
+                    else Line(what, ours)
+                )
+
+        np.save(folder / "members.npy", forest_members(10_000, 100, 10))
+        decide = "task=decide", f"task.input={folder / 'members.npy'}", "task.alpha=0.3"
+        yield Line("`task=decide`, (10000, 100, 10)", command(*decide))
+        yield Line("`task=safety`, the example", command("task=safety"))
+
+        random = np.random.default_rng(0)
+        (folder / "mnist").mkdir()
+        for prefix in ("train", "t10k"):
+            write_idx(
+                folder / f"mnist/{prefix}-images-idx3-ubyte",
+                random.integers(256, size=(2000, 28, 28)),
+            )
+            write_idx(folder / f"mnist/{prefix}-labels-idx1-ubyte", random.integers(10, size=2000))
+        deep = "task=deep", "dataset=mnist", "ensemble=mc_dropout", "ensemble.epochs=1"
+        yield Line("`task=deep`, 2,000 images, one epoch", command(*deep, f"data_dir={folder}"))
+
+
+def large_files(_: Path) -> Iterator[Line]:
+    X, y = table(1_100_000, 50, 5)
+    with tempfile.TemporaryDirectory() as folder:
+        train = write_table(Path(folder, "train.csv"), X[:100_000], y[:100_000])
+        for n in (100_000, 1_000_000):
+            new = write_table(Path(folder, "new.csv"), X[-n:], y[-n:])
+            ours = command(
+                "task=predict", f"dataset={train}", f"task.input={new}", "task.tuning=oob"
+            )
+            yield Line(f"`task=predict`, 100,000 × 50, oob, {n:,} new rows", ours)

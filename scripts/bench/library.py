@@ -1,0 +1,204 @@
+"""The public functions and estimators, on generated data that nothing was tuned on."""
+
+import importlib.util
+import sys
+import warnings
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from mapie.classification import SplitConformalClassifier
+from scipy.optimize import linprog
+from sklearn.datasets import make_classification
+
+import credal_exp as ce
+from scripts.bench import alternatives
+from scripts.bench.measure import Line, cost, cpu_seconds, per_row
+
+SOLVED_BY_CVXPY = ("l2", "l3", "chebyshev")
+OURS_TOO = 1 / 1.2  # where we call the alternative ourselves
+
+
+def table(n: int, P: int, K: int):
+    informative = min(P, max(8, P // 50))
+    options = {"n_redundant": 0, "n_clusters_per_class": 1, "class_sep": 1.5, "random_state": 0}
+    return make_classification(n, P, n_informative=informative, n_classes=K, **options)
+
+
+def forest_members(n: int, M: int, K: int):
+    X, y = table(n + 2000, 20, K)
+    return ce.Forest(M, random_state=0).fit(X[n:], y[n:]).predict_members(X[:n])
+
+
+def probly_measures():
+    """Import probly's measures without its `__init__`, which needs torchvision."""
+    sys.modules.setdefault(
+        "probly", importlib.util.module_from_spec(importlib.util.find_spec("probly"))
+    )
+    measures = importlib.import_module("probly.quantification.classification")
+    measures.tqdm = lambda rows, **_: rows
+    return measures
+
+
+def representatives(_: Path) -> Iterator[Line]:
+    members = forest_members(2000, 100, 10)
+    for name in alternatives.OBJECTIVES:
+        rows = members[:100] if name in SOLVED_BY_CVXPY else members
+        target = (
+            OURS_TOO
+            if name in SOLVED_BY_CVXPY
+            else 20
+            if name in ("kdiv", "topsoe", "js")
+            else 1000
+        )
+        theirs = per_row(partial(alternatives.cvxpy_centre, distance=name), rows)
+        ours = cost(partial(ce.representative, rows, name))
+        yield Line(
+            f"`representative`, {name}, {rows.shape}", ours, "cvxpy", theirs, round(target, 2)
+        )
+
+
+def credal_sets(_: Path) -> Iterator[Line]:
+    for shape in ((100, 10, 2), (2000, 100, 10), (100_000, 10, 4), (100, 1000, 100)):
+        yield from _on_members(forest_members(*shape), shape[1:] == (100, 10))
+
+
+def _on_members(members, has_targets: bool) -> Iterator[Line]:
+    hull, probly, mean = ce.quantile_set(members, 0), probly_measures(), members.mean(axis=1)
+    intervals, points = ce.interval_set(hull.lower, hull.upper), hull.points
+
+    def line(what, call, alternative="", theirs=None, target=1):
+        return Line(
+            f"{what}, {members.shape}",
+            cost(call),
+            alternative,
+            theirs,
+            target if has_targets else 1,
+        )
+
+    def numpy(function, *arguments):
+        return "NumPy", cpu_seconds(partial(function, *arguments))
+
+    def contaminated():
+        return 0.8 * mean[:, None] + 0.2 * alternatives.ordered_points(members)
+
+    def probly_bounds(row):
+        return probly.upper_entropy(row[None]), probly.lower_entropy(row[None])
+
+    yield line(
+        "`quantile_set`",
+        partial(ce.quantile_set, members, 0),
+        *numpy(alternatives.ordered_points, members),
+    )
+    yield line(
+        "`contamination_set`", partial(ce.contamination_set, members, 0.2), *numpy(contaminated)
+    )
+    yield line("`maximal`", hull.maximal, "NumPy", per_row(alternatives.maximal, points))
+    yield line(
+        "`e_admissible`",
+        hull.e_admissible,
+        "HiGHS after (E43, E44)",
+        per_row(alternatives.e_admissible, points),
+        100,
+    )
+    slsqp = per_row(alternatives.upper_entropy, points) if len(points[0]) < 200 else None
+    yield line("hull `entropy_bounds`", hull.entropy_bounds, "SLSQP" if slsqp else "", slsqp, 10)
+    yield line(
+        "interval `entropy_bounds`",
+        intervals.entropy_bounds,
+        "probly",
+        per_row(probly_bounds, members),
+    )
+    yield line(
+        "`robust_score`",
+        partial(ce.robust_score, members),
+        *numpy(alternatives.certainties, members),
+    )
+    yield line(
+        "`certainty_score`", partial(ce.certainty_score, mean), *numpy(alternatives.margins, mean)
+    )
+    yield line("`bayes_set`", partial(ce.bayes_set, mean), *numpy(alternatives.bayes_sets, mean))
+
+
+def estimators(_: Path) -> Iterator[Line]:
+    for n, P, K, M in (
+        (100, 4, 2, 1000),
+        (1000, 2000, 10, 100),
+        (5000, 30, 100, 20),
+        (100_000, 20, 5, 10),
+    ):
+        yield from _on_table(*table(n, P, K), M, f"{n:,} × {P:,}, K = {K}, M = {M:,}")
+    X, y = table(3000, 20, 5)
+    X[np.random.default_rng(0).random(X.shape) < 0.05] = np.nan
+    ours = cost(lambda: ce.Forest(30, random_state=42).fit(X, y).predict_members(X))
+    theirs = cpu_seconds(lambda: alternatives.members_of(alternatives.forest(X, y, 30), X), 1)
+    yield Line("`Forest` with gaps, 3,000 × 20", ours, "scikit-learn", theirs, round(OURS_TOO, 2))
+
+
+def _on_table(X, y, M: int, size: str) -> Iterator[Line]:
+    """Each line fits, and then predicts as many rows."""
+    forest, cut = ce.Forest(M, random_state=42), 3 * len(y) // 4
+    bare = cpu_seconds(lambda: alternatives.forest(X, y, M).predict_proba(X))
+
+    def mapie():
+        fitted = alternatives.forest(X[:cut], y[:cut], M)
+        conformal = SplitConformalClassifier(fitted, confidence_level=0.9, prefit=True)
+        with warnings.catch_warnings(action="ignore"):
+            conformal.conformalize(X[cut:], y[cut:]).predict_set(X)
+
+    yield Line(
+        f"`Forest`, {size}", cost(lambda: forest.fit(X, y).predict_proba(X)), "scikit-learn", bare
+    )
+    for name, model, alternative, theirs in (
+        ("`NDCClassifier`", ce.NDCClassifier(forest), "scikit-learn's forest", bare),
+        ("`CautiousForest`", ce.CautiousForest(forest), "scikit-learn's forest", bare),
+        (
+            "`CredalClassifier`, oob",
+            ce.CredalClassifier(forest, alpha="oob"),
+            "scikit-learn's forest",
+            bare,
+        ),
+        (
+            "`CredalClassifier`, coverage",
+            ce.CredalClassifier(forest, coverage=0.9),
+            "MAPIE",
+            cpu_seconds(mapie),
+        ),
+        ("`CalibratedSetClassifier`", ce.CalibratedSetClassifier(M), "four such forests", 4 * bare),
+    ):
+        ours = cost(lambda model=model: model.fit(X, y).predict_set(X))
+        yield Line(f"{name}, {size}", ours, alternative, theirs)
+
+
+def scaling(_: Path) -> Iterator[Line]:
+    X, y = table(1_002_000, 20, 10)
+    model = ce.CredalClassifier(alpha=0.5, random_state=0).fit(X[:2000], y[:2000])
+    for n in (100_000, 1_000_000):
+        yield Line(
+            f"`predict_set`, {n:,} rows", cost(partial(model.predict_set, X[2000 : 2000 + n]))
+        )
+
+
+def slides(_: Path) -> Iterator[Line]:
+    import torch
+
+    from credal_exp.ensembles.neural.networks import convolutional_network
+
+    torch.set_num_threads(1)
+    network = convolutional_network((1, 28, 28), 10, 24, 0.3).to(memory_format=torch.channels_last)
+    images = torch.rand(256, 1, 28, 28)
+    with torch.no_grad():
+        passes = 100 * cpu_seconds(partial(network.eval(), images), 1)
+    ours = cost(partial(ce.draw_members, network, images))._replace(megabytes=None)
+    yield Line("`draw_members`, 256 images", ours, "100 forward passes", passes, 5)
+
+    def highs(scores):
+        return linprog(-scores[0], scores[1:], [0.2], np.ones_like(scores[1:]), [1])
+
+    for prompts, answers in ((100, 3), (100_000, 8), (100, 300)):
+        scores = np.random.default_rng(0).random((prompts, 2, answers)) * (np.arange(answers) > 0)
+        ours = cost(partial(ce.choose_answers, scores[:, 0], scores[:, 1], 0.2))
+        yield Line(
+            f"`choose_answers`, {prompts:,} × {answers}", ours, "HiGHS", per_row(highs, scores)
+        )

@@ -1,0 +1,117 @@
+"""The paper's own work, on the authors' files."""
+
+import statistics
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from credal_exp import CredalClassifier, Forest
+from credal_exp.cli import configuration
+from credal_exp.command.jobs import prepare
+from credal_exp.credal.tuning import PAPER_GRID
+from credal_exp.data.files import Reading
+from credal_exp.data.sources import load_datasets
+from credal_exp.run.units import Unit
+from credal_exp.tasks.folds import Fold
+from scripts.bench import alternatives
+from scripts.bench.measure import Cost, Line, command, cost, cpu_seconds, per_row
+
+FITS = "scikit-learn growing the same forests"
+
+
+@dataclass(frozen=True)
+class WatchedFold(Fold):
+    """A fold that keeps the training rows of its forests."""
+
+    seen: list = field(default_factory=list)
+
+    def fit(self, X, y):
+        self.seen.append((X, y))
+        return super().fit(X, y)
+
+
+def units_of(*overrides: str) -> list[Unit]:
+    return list(prepare(configuration(overrides), "").plan.units)
+
+
+def run(units: list[Unit]) -> Cost:
+    units[0]()
+    return Cost(cpu_seconds(lambda: [unit() for unit in units], budget=0))
+
+
+def fit_seconds(X, y) -> float:
+    return cpu_seconds(partial(alternatives.forest, X, y), budget=0)
+
+
+def nested_fit_seconds(units: list[Unit]) -> float:
+    """Estimate scikit-learn's time for the folds of Table 1, from the first of every ten."""
+    splits = [unit.arguments[0].split() for unit in units[::10]]
+    inner = sum(fit_seconds(s.X[len(s.y) // 10 :], s.y[len(s.y) // 10 :]) for s in splits)
+    return 100 * inner + 10 * sum(fit_seconds(s.X, s.y) for s in splits)
+
+
+def forests(data_dir: Path) -> Iterator[Line]:
+    letter = data_dir / "large" / "letter.csv"
+    ratios = []
+    for data in load_datasets(
+        ["paper", *[str(letter)] * letter.exists()], "authors", data_dir, Reading()
+    ):
+        ours = cost(partial(Forest(random_state=42).fit, data.X, data.y))
+        theirs = cpu_seconds(partial(alternatives.forest, data.X, data.y), 0.5)
+        is_letter = data.name == "letter"
+        ratios += [] if is_letter else [(ours.seconds, theirs)]
+        yield Line(f"a forest on {data.name}", ours, "scikit-learn", theirs, 3 if is_letter else 8)
+    ours, theirs = map(statistics.geometric_mean, zip(*ratios, strict=True))
+    yield Line("a forest, geometric mean of the twelve", Cost(ours), "scikit-learn", theirs, 25)
+
+
+def protocols(data_dir: Path) -> Iterator[Line]:
+    where = f"data_dir={data_dir}"
+    units = units_of("experiment=table1", where)
+    yield Line("Table 1", run(units), FITS, nested_fit_seconds(units), 12)
+
+    units = units_of("experiment=table1", where, "dataset=vehicle", "noise=0", "distance=kl")
+    split = units[0].arguments[0].split()
+    members = alternatives.members_of(alternatives.forest(split.X, split.y), split.X_test)
+    solving = per_row(lambda row: [alternatives.kl_ead(row, a) for a in PAPER_GRID], members, 4)
+    theirs = nested_fit_seconds(units) + solving * 10 * len(split.y) / len(members)
+    yield Line(
+        "kl-ead on vehicle", run(units), "scikit-learn, and SciPy for each row and α", theirs, 300
+    )
+
+    units = units_of("experiment=reject", where, "task.repeats=1")
+    splits = [unit.arguments[0].split(reverse=True) for unit in units[::5]]
+    theirs = 5 * cpu_seconds(lambda: [alternatives.reject_fold(split) for split in splits])
+    yield Line("reject, one repeat", run(units), "vectorised NumPy on scikit-learn", theirs, 15)
+
+    ours = theirs = 0.0
+    for unit in units_of(
+        "experiment=sampling", where, "task.repeats=1", "task.scores=[sm,robust_sm]"
+    )[::5]:
+        fold = WatchedFold(**vars(unit.arguments[0]))
+        ours += cpu_seconds(partial(unit.function, fold, *unit.arguments[1:]), budget=0)
+        by_size = sorted(fold.seen, key=lambda rows: len(rows[1]))
+        sample = [by_size[int(q * len(by_size))] for q in (0.1, 0.3, 0.5, 0.7, 0.9)]
+        theirs += len(by_size) * np.mean([fit_seconds(*rows) for rows in sample])
+    yield Line("sampling, a fold of each set and noise", Cost(ours), FITS, theirs, 30)
+
+
+def tuning(data_dir: Path) -> Iterator[Line]:
+    datasets = load_datasets(["paper"], "authors", data_dir, Reading())
+
+    def fit_all(alpha: str) -> None:
+        for data in datasets:
+            CredalClassifier(distance="kl", alpha=alpha, random_state=0).fit(data.X, data.y)
+
+    nested = cpu_seconds(partial(fit_all, "cv"), 3)
+    yield Line(
+        '`alpha="oob"`, twelve fits', cost(partial(fit_all, "oob")), '`alpha="cv"`', nested, 8
+    )
+
+
+def workers(data_dir: Path) -> Iterator[Line]:
+    one, two = (command("experiment=table1", f"data_dir={data_dir}", f"n_jobs={n}") for n in (1, 2))
+    yield Line("`experiment=table1`, two workers, wall time", two, "one worker", one.seconds, 1.7)
