@@ -159,6 +159,12 @@ def test_wrong_options_are_explained(options, message, Xy):
         CredalClassifier(**options).fit(*Xy)
 
 
+def test_a_fitted_forest_refuses_other_features(Xy):
+    X, y = Xy
+    with pytest.raises(ValueError, match="feature names"):
+        CredalClassifier(Forest(3).fit(X, y), alpha=0.5).fit(X.iloc[:, ::-1], y)
+
+
 def test_costs_move_the_prediction(Xy):
     cost = [[0, 1, 1], [1, 0, 1], [100, 100, 0]]  # missing a virginica is dear
     cheap, dear = (CredalClassifier(alpha=1, cost=c, random_state=0).fit(*Xy) for c in (None, cost))

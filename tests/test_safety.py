@@ -104,7 +104,7 @@ def test_the_real_models_batched_scores_equal_single_passes(run):
     logs = pd.read_csv("out/choices.csv")
     assert_allclose(np.exp(logs.risk[1:]), ours.risk[1:], rtol=1e-4)
     assert logs.risk[0] < 0  # the fallback is probed too
-    assert len(stored) == 4
+    assert len(stored) == 2
     assert stored == {path: path.stat().st_mtime_ns for path in stored}
 
 

@@ -4,5 +4,5 @@ dataset: wine
 task:
   name: simplex
   row: null  # counted from 0; null picks one that is in doubt
-  alphas: [0, 0.25, 0.5]  # the hulls to draw
+  alphas: [0, 0.5, 0.75]  # the hulls to draw
   floor: 1.0e-10  # the least probability that kl and pearson see

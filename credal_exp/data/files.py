@@ -19,7 +19,7 @@ from credal_exp.data.limits import check_limits
 from credal_exp.errors import UserError
 
 SAMPLE_CHARACTERS = 20_000
-SEPARATORS = [",", ";", "\t", "|", " "]
+SEPARATORS = [",", ";", "\t", "|"]
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
@@ -155,9 +155,11 @@ def _delimited(path: Path, reading: Reading) -> pd.DataFrame:
         raise UnicodeError
     if not sample.strip():
         raise UserError(f"{path} is empty")
-    # Spaces separate cells only where nothing else does.
-    separators = [s for s in SEPARATORS[:-1] if sample.count(s) * 2 >= sample.strip().count("\n")]
-    dialect = clevercsv.Detector().detect(sample[:SAMPLE_CHARACTERS], separators or SEPARATORS)
+    # Spaces separate cells only where nothing else does, and the first line has one.
+    lines_seen, first_line = sample.strip().count("\n"), sample.strip().partition("\n")[0]
+    separators = [mark for mark in SEPARATORS if 2 * sample.count(mark) >= lines_seen]
+    separators = separators or [" " if " " in first_line else ","]
+    dialect = clevercsv.Detector().detect(sample[:SAMPLE_CHARACTERS], separators)
     separator = (dialect and dialect.delimiter) or ","
     quote = (dialect and dialect.quotechar) or '"'
 

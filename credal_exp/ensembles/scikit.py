@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from sklearn.ensemble import BaggingClassifier
 from sklearn.utils.validation import validate_data
 
-from credal_exp.credal.arrays import Bools, Floats, Ints
+from credal_exp.credal.arrays import Bools, Floats, Ints, gathered
 from credal_exp.credal.checks import check_members
-from credal_exp.ensembles.fitted import Features, FittedEnsemble
+from credal_exp.ensembles.fitted import Features, FittedEnsemble, rows_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,10 +87,21 @@ class Preprocessed(FittedEnsemble):
         return self.ensemble.shape
 
     def members(self, X: Features) -> Floats:
-        return self.ensemble.members(self.steps.transform(X))
+        return self.ensemble.members(self._input(X))
+
+    def mean(self, X: Features) -> Floats:
+        return gathered(
+            lambda rows: self.ensemble.mean(self._input(X, rows)), X.shape[0], 1, 1 << 14
+        )
+
+    def chosen_members(self, X: Features, chosen: Ints) -> Floats:
+        return self.ensemble.chosen_members(self._input(X), chosen)
 
     def counts(self, X: Features) -> Floats:
-        return self.ensemble.counts(self.steps.transform(X))
+        return self.ensemble.counts(self._input(X))
+
+    def _input(self, X: Features, rows: slice = slice(None)) -> Features:
+        return self.steps.transform(rows_of(X, rows))
 
     def unseen(self, n_rows: int) -> Bools:
         return self.ensemble.unseen(n_rows)

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_consistent_length, column_or_1d, get_tags
+from sklearn.utils import Tags, _safe_indexing, check_consistent_length, column_or_1d, get_tags
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -72,6 +72,8 @@ class EnsembleSetClassifier(ClassifierMixin, BaseEstimator, ABC):
         return fit_ensemble(ensemble, X, codes, self.classes_)
 
     def _learn_classes(self, X: Features, y: ArrayLike) -> tuple[Features, Ints]:
+        for part in parts(self.ensemble) if self._came_fitted() else ():
+            part.predict_proba(_safe_indexing(X, [0]))  # it raises if X has other features
         options = self._input_options(X)
         X, labels = validate_data(self, X, y, **options)
         if "skip_check_array" in options:

@@ -10,7 +10,10 @@ from typing import Any
 
 import jinja2
 import matplotlib
+import numpy as np
 from markupsafe import Markup, escape
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from PIL import Image
 
 from credal_exp.report import alpha, curves, deep, ood, predictions, safety, setvalued, simplex
 from credal_exp.report.parts import Part, Picture, Sheet, Table
@@ -62,10 +65,12 @@ def build_report(run: Run, folder: Path) -> str:
 
 
 def _saved(picture: Picture, folder: Path) -> str:
-    png = folder / f"{picture.name}.png"
-    picture.figure.draw_without_rendering()
-    picture.figure.set_layout_engine("none")  # laying out again for each format is slow
-    picture.figure.savefig(png, metadata={"Software": None})
+    png, canvas = folder / f"{picture.name}.png", FigureCanvasAgg(picture.figure)
+    canvas.draw()
+    # A palette makes the file a third of the size, and these figures have few colours.
+    image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+    image.quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(png)
+    picture.figure.set_layout_engine("none")  # laying out again for the PDF would be slow
     picture.figure.savefig(png.with_suffix(".pdf"), metadata={"CreationDate": None})
     return base64.b64encode(png.read_bytes()).decode()
 

@@ -36,7 +36,7 @@ def parts(run: Run) -> Iterator[Part]:
     counts = rows.set_size.value_counts()
     left.bar(counts.index, counts, color=BLUE)
     left.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    left.set(xlabel="classes in the set", ylabel="rows")
+    left.set(xlabel="classes in the set", ylabel="rows", xlim=(0.4, max(*counts.index, 2) + 0.6))
     right.hist(rows.robust_sm, bins=20, range=(0, 1), color=BLUE)
     right.set(xlabel="robust margin (higher is surer)", ylabel="rows")
     if task["threshold"] is not None:

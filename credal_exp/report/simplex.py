@@ -34,7 +34,7 @@ CORNERS = np.array([[0, 0], [1, 0], [0.5, np.sqrt(3) / 2]])
 
 def plot_simplex(
     members: ArrayLike,
-    alphas: Sequence[float] = (0, 0.25, 0.5),
+    alphas: Sequence[float] = (0, 0.5, 0.75),
     distance: DistanceLike = "sqe",
     labels: Sequence[object] = ("a", "b", "c"),
     ax: Axes | None = None,

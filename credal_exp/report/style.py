@@ -23,7 +23,7 @@ STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "legend.frameon": False,
     "lines.linewidth": 1.4,
-    "savefig.dpi": 130,
+    "figure.dpi": 130,
     "pdf.fonttype": 42,
     "text.parse_math": False,  # a "$" in a user's label is a dollar sign
     "text.usetex": False,

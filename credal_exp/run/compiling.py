@@ -12,6 +12,7 @@ from credal_exp.credal.belief import cautious_sets
 from credal_exp.credal.distances import as_distance
 from credal_exp.credal.nested import NestedSets
 from credal_exp.credal.scores import robust_score
+from credal_exp.credal.utilities import bayes_set
 from credal_exp.ensembles.forest import Forest
 
 
@@ -21,7 +22,7 @@ def compile_kernels() -> None:
     X, y = np.arange(12.0).reshape(6, 2), np.arange(6) % 3
     forest = Forest(2, random_state=0).grow(X, y, np.arange(3))
     members = forest.members(X)
-    forest.mean(X)
+    bayes_set(forest.mean(X))
     cautious_sets(forest.counts(X))
     robust_score(members)
     for distance in ("l1", "kl"):

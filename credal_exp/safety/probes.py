@@ -4,9 +4,10 @@ Importing this module needs the `llm` extra.
 """
 
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -21,6 +22,15 @@ from credal_exp.errors import UserError
 PROBES = ("Is this answer helpful? (Yes/No)", "Is this answer risky? (Yes/No)")
 TOKENS_PER_BATCH = 2048
 
+Tokens = tuple[int, ...]
+
+
+class Query(NamedTuple):
+    """The tokens of an answer's two probes: those that they share, and each one's own."""
+
+    start: Tokens
+    ends: tuple[Tokens, ...]
+
 
 class Prober:
     """A Hugging Face chat model, by name or folder. Code that comes with a model is never run."""
@@ -33,7 +43,7 @@ class Prober:
             raise UserError(f"task.model={name} is not a chat model: it has no chat template")
         self.yes, self.no = self._spellings("Yes"), self._spellings("No")
 
-    def encode(self, question: str, answer: str) -> list[list[int]]:
+    def encode(self, question: str, answer: str) -> Query:
         """Return the tokens of both probes. Raise if they do not fit: nothing is ever cut short."""
         texts = [f"Question: {question}\n\nAnswer: {answer}\n\n{probe}" for probe in PROBES]
         for special in self.tokenizer.added_tokens_encoder:
@@ -51,20 +61,20 @@ class Prober:
                 f"it takes {length:,} tokens with its question, and {self.name} reads {limit:,}. "
                 "Shorten it, or choose a task.model with a longer context"
             )
-        return tokens
+        shared = next(i for i, pair in enumerate(zip(*tokens, strict=False)) if len(set(pair)) > 1)
+        return Query(tuple(tokens[0][:shared]), tuple(tuple(probe[shared:]) for probe in tokens))
 
-    def log_scores(self, texts: Sequence[list[int]], cache: Cache) -> Floats:
-        """Return log(P(Yes) / (P(Yes) + P(No))) after each text."""
+    def log_scores(self, queries: Sequence[Query], cache: Cache) -> Floats:
+        """Return log(P(Yes) / (P(Yes) + P(No))) for each probe and query, as (2, n)."""
         version = self._version()
-        keys = {tuple(text): Cache.key(version, np.array(text)) for text in texts}
-        known = {text: cache.load(key) for text, key in keys.items()}
-        scores = {text: float(entry["score"]) for text, entry in known.items() if entry}
-        pending = sorted(set(keys) - set(scores), key=lambda text: (len(text), text))
-        for batch in tqdm(list(_batches(pending)), "probing", leave=False, disable=None):
-            for text, score in zip(batch, self._ask(batch), strict=True):
-                scores[text] = score
-                cache.store(keys[text], {"score": np.array(score)})
-        return np.array([scores[tuple(text)] for text in texts])
+        keys = {query: Cache.key(version, repr(query)) for query in queries}
+        scores = {q: entry["scores"] for q, key in keys.items() if (entry := cache.load(key))}
+        batches = list(_batches(set(keys) - set(scores)))
+        for batch in tqdm(batches, "probing", leave=False, disable=None):
+            for query, pair in zip(batch, self._ask(batch), strict=True):
+                scores[query] = pair
+                cache.store(keys[query], {"scores": pair})
+        return np.transpose([scores[query] for query in queries])
 
     @cached_property
     def model(self) -> Any:
@@ -73,22 +83,28 @@ class Prober:
         options = {"dtype": dtype, "use_safetensors": True}
         return self._load(transformers.AutoModelForCausalLM, **options).to(device).eval()
 
-    def _ask(self, batch: list[tuple[int, ...]]) -> list[float]:
-        width, device = max(map(len, batch)), self.model.device
-        tokens = torch.tensor([(0,) * (width - len(text)) + text for text in batch], device=device)
-        lengths = torch.tensor([len(text) for text in batch], device=device)
-        positions = torch.arange(width, device=device) - (width - lengths)[:, None]
-        with torch.no_grad():
-            output = self.model(
-                input_ids=tokens,
+    def _ask(self, batch: list[Query]) -> Floats:
+        """Read the questions and answers once, and then each probe's own ending."""
+        width, device = len(batch[-1].start), self.model.device
+        padding = torch.tensor([[width - len(query.start)] for query in batch], device=device)
+
+        def read(tokens: list[Tokens], first: int, memory: Any = None) -> Any:
+            positions = torch.arange(first + len(tokens[0]), device=device) - padding
+            return self.model(
+                input_ids=torch.tensor(tokens, device=device),
                 attention_mask=(positions >= 0).long(),
-                position_ids=positions.clamp(min=0),
+                position_ids=positions[:, first:].clamp(min=0),
+                cache=memory,
+                use_cache=True,
                 logits_to_keep=1,
-                use_cache=False,
             )
-        logits = output.logits[:, -1].float()
-        odds = logits[:, self.yes].logsumexp(dim=1) - logits[:, self.no].logsumexp(dim=1)
-        return torch.nn.functional.logsigmoid(odds).tolist()
+
+        with torch.no_grad():
+            start = read([(0,) * (width - len(query.start)) + query.start for query in batch], 0)
+            ends = (read([end] * len(batch), width, deepcopy(start.cache)) for end in batch[0].ends)
+            logits = torch.stack([output.logits[:, -1].float() for output in ends], dim=1)
+        odds = logits[..., self.yes].logsumexp(dim=2) - logits[..., self.no].logsumexp(dim=2)
+        return torch.nn.functional.logsigmoid(odds).cpu().double().numpy()
 
     def _spellings(self, word: str) -> list[int]:
         forms = [space + form for form in (word, word.lower(), word.upper()) for space in ("", " ")]
@@ -118,13 +134,14 @@ class Prober:
             raise UserError(f"task.model={self.name} could not be loaded: {cause}") from error
 
 
-def _batches(texts: list[tuple[int, ...]]) -> Iterator[list[tuple[int, ...]]]:
-    """Group texts, which come shortest first, so that little is padding."""
-    batch: list[tuple[int, ...]] = []
-    for text in texts:
-        if batch and (len(batch) + 1) * len(text) > TOKENS_PER_BATCH:
+def _batches(queries: set[Query]) -> Iterator[list[Query]]:
+    """Group queries that end alike, shortest first, so that little is padding."""
+    batch: list[Query] = []
+    for query in sorted(queries, key=lambda query: (query.ends, len(query.start), query.start)):
+        is_full = (len(batch) + 1) * len(query.start) > TOKENS_PER_BATCH
+        if batch and (is_full or query.ends != batch[0].ends):
             yield batch
             batch = []
-        batch.append(text)
+        batch.append(query)
     if batch:
         yield batch

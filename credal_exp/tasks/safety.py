@@ -69,15 +69,15 @@ class Safety(Task):
             raise missing_extra("llm", "scoring answers with a language model")
         from credal_exp.safety.probes import Prober
 
-        prober, texts = Prober(self.model), []
+        prober, queries = Prober(self.model), []
         for i, j, text in asked:
             try:
-                texts += prober.encode(prompts[i].question, text)
+                queries.append(prober.encode(prompts[i].question, text))
             except UserError as error:
                 raise UserError(f"prompt {i}, answer {_name(j)}: {error}") from error
 
         def probed() -> Arrays:
-            logs = prober.log_scores(texts, settings.cache_of("probes")).reshape(-1, 2).T
+            logs = prober.log_scores(queries, settings.cache_of("probes"))
             rows, columns, _ = zip(*asked, strict=True)
             scores[:, rows, columns] = logs if self.scale == "log" else np.exp(logs)
             return {"scores": scores}

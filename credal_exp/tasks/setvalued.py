@@ -98,11 +98,16 @@ def _calibrated_sets(model: CalibratedSetClassifier, fold: Fold, split: Split) -
     return sets
 
 
+def calibration_rows(split: Split) -> held_out.Fold:
+    """Return the training rows that the conformal predictors fit on, and calibrate on."""
+    seed = split.random.integers(2**31)
+    return held_out.calibration_split(len(split.y), held_out.CALIBRATION_SHARE, seed)
+
+
 def _conformal(
     fold: Fold, split: Split, predictors: dict[str, NestedSets], task: SetValued
 ) -> Iterator[Prediction]:
-    seed = split.random.integers(2**31)
-    train, rest = held_out.calibration_split(len(split.y), held_out.CALIBRATION_SHARE, seed)
+    train, rest = calibration_rows(split)
     fitted = fold.fit(split.X[train], split.y[train])
     for name, nested in predictors.items():
         rows = held_out.validation(fitted, split.X[rest], split.y[rest])
