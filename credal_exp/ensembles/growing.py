@@ -41,6 +41,34 @@ class Nodes(NamedTuple):
     size: Floats  # (leaves,), bootstrap repeats included
 
 
+class Problem(NamedTuple):
+    """The (P, n) features, their ranks, the classes, and the limits of `grow_forest`."""
+
+    columns: Columns
+    ranks: Ranks
+    y: Ints
+    n_classes: int
+    leaf: int
+    tried: int
+    depth: int
+
+
+class Scratch(NamedTuple):
+    """Working memory, shared by all nodes.
+
+    A node's entries lie in one of three buffers. The others take the feature being tried and the
+    best one so far, whose order is also the partition into the two children.
+    """
+
+    entries: Words  # (3, n + 1)
+    keys: Ranks
+    bits: Words
+    totals: Ints  # the node's class counts
+    left: Ints  # those left of a cut
+    features: Ints  # a permutation, with the known constants in front
+    constants: Ints
+
+
 def grow_forest(
     columns: Columns,
     y: Ints,
@@ -56,7 +84,8 @@ def grow_forest(
     A leaf has at least `leaf` distinct rows, a split tries `tried` features, and no tree is
     deeper than `depth`.
     """
-    grow = partial(_grow_some, columns, columns.argsort(), y, n_classes, (leaf, tried, depth))
+    problem = Problem(columns, _ranks(columns.argsort()), y, n_classes, leaf, tried, depth)
+    grow = partial(_grow_some, problem)
     if threads == 1:
         return grow(seeds)
     with ThreadPoolExecutor(threads) as pool:
@@ -72,26 +101,29 @@ def _joined(groves: list[Nodes]) -> Nodes:
     return Nodes._make(map(np.concatenate, zip(*groves, strict=True)))
 
 
-def _grow_some(
-    columns: Columns,
-    order: Ints,
-    y: Ints,
-    n_classes: int,
-    limits: tuple[int, int, int],
-    seeds: Ints,
-) -> Nodes:
+def _grow_some(problem: Problem, seeds: Ints) -> Nodes:
+    (P, n), K = problem.columns.shape, problem.n_classes
+    scratch = Scratch(
+        entries=np.empty((3, n + 1), np.uint64),
+        keys=np.empty(n, np.uint32),
+        bits=np.zeros((2, n // 64 + 1), np.uint64),
+        totals=np.empty(K, np.intp),
+        left=np.empty(K, np.intp),
+        features=np.empty(P, np.intp),
+        constants=np.empty(P, np.intp),
+    )
     # Room for the largest possible trees costs nothing until it is written to.
-    leaves = len(seeds) * max(1, len(y) // limits[0])
+    leaves = len(seeds) * max(1, n // problem.leaf)
     nodes = Nodes(
         roots=np.empty(len(seeds), np.intp),
         feature=np.empty(2 * leaves, np.int32),
         link=np.empty(2 * leaves, np.int32),
         threshold=np.empty(2 * leaves),
         gaps_go_left=np.empty(2 * leaves, np.bool_),
-        shares=np.empty((leaves, n_classes)),
+        shares=np.empty((leaves, K)),
         size=np.empty(leaves),
     )
-    n_nodes, n_leaves = _grow(nodes, columns, order, y, seeds, *limits)
+    n_nodes, n_leaves = _grow(nodes, problem, scratch, seeds)
     used: list[Any] = [array[:n_nodes] for array in nodes[1:5]]
     return Nodes._make([nodes.roots, *used, nodes.shares[:n_leaves], nodes.size[:n_leaves]])
 
@@ -145,103 +177,99 @@ def _bootstrap(seed: int, counts: NDArray[np.uint8]) -> int:
 
 
 @kernel
-def _grow(
-    nodes: Nodes,
-    columns: Columns,
-    order: Ints,
-    y: Ints,
-    seeds: Ints,
-    leaf: int,
-    tried: int,
-    max_depth: int,
-) -> tuple[int, int]:
-    (P, n), K = columns.shape, nodes.shares.shape[1]
-    ranks = np.empty((P, n), np.uint32)
-    for f in range(P):
-        for rank in range(n):
+def _ranks(order: Ints) -> Ranks:
+    ranks = np.empty(order.shape, np.uint32)
+    for f in range(order.shape[0]):
+        for rank in range(order.shape[1]):
             ranks[f, order[f, rank]] = rank
+    return ranks
+
+
+@kernel
+def _grow(nodes: Nodes, problem: Problem, scratch: Scratch, seeds: Ints) -> tuple[int, int]:
+    """Fill `nodes`, depth first and left first, and return the numbers of nodes and of leaves."""
+    columns, entries, totals, n = problem.columns, scratch.entries, scratch.totals, len(problem.y)
     counts = np.empty(n + 1, np.uint8)
-    # A node's entries lie in one of three buffers. The others take the feature being tried and
-    # the best one so far, whose order is also the partition into the two children.
-    entries = np.empty((3, n + 1), np.uint64)
-    keys, bits = np.empty(n + 16, np.uint32), np.zeros((2, n // 64 + 1), np.uint64)
-    totals, left = np.empty(K, np.intp), np.empty(K, np.intp)
-    features, constants = np.empty(P, np.intp), np.empty(P, np.intp)
-    stack = np.empty((n + 1, 6), np.intp)
     n_nodes = n_leaves = 0
     for tree in range(len(seeds)):
         random, end = _bootstrap(seeds[tree], counts), 0
         for row in range(n):
-            entries[0, end] = row << 32 | y[row] << 8 | counts[row]
+            entries[0, end] = row << 32 | problem.y[row] << 8 | counts[row]
             end += counts[row] > 0
-        for f in range(P):
-            features[f] = f
+        scratch.features[:] = np.arange(len(columns))
         nodes.roots[tree] = n_nodes
-        stack[0, :], stack[0, 1], stack[0, 5], waiting = 0, end, -1, 1
-        while waiting:
-            waiting -= 1
-            start, end, home = stack[waiting, 0], stack[waiting, 1], stack[waiting, 2]
-            depth, known, parent = stack[waiting, 3], stack[waiting, 4], stack[waiting, 5]
-            if parent >= 0:
-                nodes.link[parent] = n_nodes
+        stack = [(0, 0, end, 0, 0, -1)]
+        while stack:
+            home, start, end, depth, n_constant, right_of = stack.pop()
+            if right_of >= 0:
+                nodes.link[right_of] = n_nodes
             weight, square = _tally(entries, home, start, end, totals)
-
-            best, cut, best_feature, best_home, trial = -np.inf, 0, -1, home, (home + 1) % 3
-            found = 0
-            if end - start >= 2 * leaf and depth < max_depth and square < weight * weight:
-                # Features are drawn without replacement. Those known to be constant lie at the
-                # front, where drawing one uses up a visit; those already tried, at the back.
-                untried, visited, redrawn = P, 0, 0
-                while untried > known + found and (visited < tried or visited <= found + redrawn):
-                    visited += 1
-                    random = _xorshift(random)
-                    j = redrawn + (random & SEED_RANGE) % (untried - found - redrawn)
-                    if j < known:
-                        features[j], features[redrawn] = features[redrawn], features[j]
-                        redrawn += 1
-                        continue
-                    j += found
-                    f = features[j]
-                    _arrange(entries, home, trial, start, end, ranks, f, keys, bits)
-                    least = columns[f, entries[trial, start] >> uint64(32)]
-                    if columns[f, entries[trial, end - 1] >> uint64(32)] <= least + SAME_VALUE:
-                        features[j], features[known + found] = features[known + found], f
-                        found += 1
-                        continue
-                    untried -= 1
-                    features[j], features[untried] = features[untried], f
-                    score, position = _best_cut(
-                        entries, trial, start, end, columns, f, leaf, totals, left, best
-                    )
-                    if position:
-                        best, cut, best_feature, best_home = score, position, f, trial
-                        trial = 3 - home - trial
-                for j in range(known):
-                    features[j] = constants[j]
-                for j in range(known, known + found):
-                    constants[j] = features[j]
-
-            useless = cut and best + weight - square / weight < 1e-6 * weight
-            if useless and _worsens(entries, best_home, start, cut, totals, left, n):
-                best_feature = -1
-            nodes.feature[n_nodes] = best_feature
-            if best_feature < 0:
+            feature = cut = -1
+            if end - start >= 2 * problem.leaf and depth < problem.depth and square < weight**2:
+                feature, cut, home, score, n_constant, random = _best_split(
+                    problem, scratch, home, start, end, n_constant, random
+                )
+                is_useless = feature >= 0 and score + weight - square / weight < 1e-6 * weight
+                if is_useless and _worsens(entries, home, start, cut, totals, scratch.left, n):
+                    feature = -1
+            nodes.feature[n_nodes] = feature
+            if feature < 0:
                 nodes.link[n_nodes], nodes.size[n_leaves] = n_leaves, weight
-                for k in range(K):
+                for k in range(len(totals)):
                     nodes.shares[n_leaves, k] = totals[k] / weight
                 n_leaves += 1
             else:
-                below = columns[best_feature, entries[best_home, cut - 1] >> uint64(32)]
-                above = columns[best_feature, entries[best_home, cut] >> uint64(32)]
+                below = columns[feature, entries[home, cut - 1] >> uint64(32)]
+                above = columns[feature, entries[home, cut] >> uint64(32)]
                 nodes.threshold[n_nodes] = np.float64(below) / 2 + np.float64(above) / 2
                 nodes.gaps_go_left[n_nodes] = cut - start > end - cut
-                for first, last, link in ((cut, end, n_nodes), (start, cut, -1)):
-                    for j, item in enumerate((first, last, best_home, depth + 1, known + found)):
-                        stack[waiting, j] = item
-                    stack[waiting, 5] = link
-                    waiting += 1
+                stack.append((home, cut, end, depth + 1, n_constant, n_nodes))
+                stack.append((home, start, cut, depth + 1, n_constant, -1))
             n_nodes += 1
     return n_nodes, n_leaves
+
+
+@kernel
+def _best_split(
+    problem: Problem, scratch: Scratch, home: int, start: int, end: int, known: int, random: int
+) -> tuple[int, int, int, float, int, int]:
+    """Return the best feature (or −1), its cut, the buffer that is in its order, its score, the
+    number of features now known to be constant, and the generator's state.
+
+    Features are drawn without replacement. The `known` constants lie at the front, where drawing
+    one uses up a visit, and the features already tried at the back.
+    """
+    columns, ranks, leaf = problem.columns, problem.ranks, problem.leaf
+    entries, keys, bits, totals, left, features, constants = scratch
+    best, cut, best_feature, best_home, trial = -np.inf, 0, -1, home, (home + 1) % 3
+    untried, visited, redrawn, found = len(features), 0, 0, 0
+    while untried > known + found and (visited < problem.tried or visited <= found + redrawn):
+        visited += 1
+        random = _xorshift(random)
+        j = redrawn + (random & SEED_RANGE) % (untried - found - redrawn)
+        if j < known:
+            features[j], features[redrawn] = features[redrawn], features[j]
+            redrawn += 1
+            continue
+        j += found
+        f = features[j]
+        _arrange(entries, home, trial, start, end, ranks, f, keys, bits)
+        least = columns[f, entries[trial, start] >> uint64(32)]
+        if columns[f, entries[trial, end - 1] >> uint64(32)] <= least + SAME_VALUE:
+            features[j], features[known + found] = features[known + found], f
+            found += 1
+            continue
+        untried -= 1
+        features[j], features[untried] = features[untried], f
+        score, place = _best_cut(entries, trial, start, end, columns, f, leaf, totals, left, best)
+        if place:
+            best, cut, best_feature, best_home = score, place, f, trial
+            trial = 3 - home - trial
+    for j in range(known):
+        features[j] = constants[j]
+    for j in range(known, known + found):
+        constants[j] = features[j]
+    return best_feature, cut, best_home, best, known + found, random
 
 
 @kernel
