@@ -22,6 +22,7 @@ if __name__ == "__main__":
     tables["yeast"] = uci(
         [data / "yeast/yeast.data.txt"], r"\s+", [f"x{j}" for j in range(9)]
     ).iloc[:, 1:]
+    tables["car"] = tables["car"].map("is {}".format)  # "2" and "5more" are both categories
     folder.mkdir(parents=True, exist_ok=True)
     for name, table in tables.items():
         table.to_csv(folder / f"{name}.csv", index=False)

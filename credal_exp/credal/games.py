@@ -48,7 +48,7 @@ def admissibility_ranks(gains: Floats, earliest: Ints) -> Ints:
     n, V, K = gains.shape
     ranks = earliest.copy()
     best, average = np.empty(V), np.empty(V)
-    tableau, mixture = np.empty((K, K + 2)), np.empty(K)
+    tableau, mixture, met = np.empty((K + 2, K)), np.empty(K), np.empty(K, np.intp)
     for i in range(n):
         known = 0
         for y in range(K):
@@ -70,37 +70,37 @@ def admissibility_ranks(gains: Floats, earliest: Ints) -> Ints:
                 first_win += 1
             ranks[i, y] = max(ranks[i, y], first_chance)
             if ranks[i, y] < first_win:
-                ranks[i, y] = _first_win(gains[i], y, ranks[i, y], first_win, tableau, mixture)
+                ranks[i, y] = _first_win(gains[i], y, ranks[i, y], first_win, tableau, mixture, met)
     return ranks
 
 
 @kernel
 def _first_win(
-    gains: Floats, y: int, start: int, stop: int, tableau: Floats, mixture: Floats
+    gains: Floats, y: int, start: int, stop: int, tableau: Floats, mixture: Floats, met: Ints
 ) -> int:
     """Return the first r in [start, stop) at which y is best somewhere on the hull of the points
     0 to r, else `stop`. After a loss, `mixture` weighs the rivals that beat y everywhere.
 
     With a[k, j] = 2 + gains[j, k] − gains[j, y], y wins if max Σx, for a x ≤ 1 and x ≥ 0, is ½.
     One run of the revised simplex method serves every r: a new point is only a new column.
-    `tableau` holds the inverse of the basis, then the basic values, then the entering column.
+    `tableau` holds the columns of the inverse basis, the basic values and the entering column.
+    The inverse is the identity but for the few rivals `met` so far, so only those are kept.
     """
     K = len(mixture)
-    tableau[:], mixture[:] = 0.0, 0.0
     for k in range(K):
-        tableau[k, k] = tableau[k, K] = 1.0
-    total, r, pivots = 0.0, start, 0
+        mixture[k], tableau[K, k] = 0.0, 1.0
+    total, r, pivots, n_met = 0.0, start, 0, 0
     while total < 0.5 - TIE / 4:
         # Price the slacks (negative indices), then the points. Should the steepest choice
         # circle on a degenerate vertex, the first improving one takes over.
-        entering, profit, j = 0, 0.0, -K
+        entering, profit, j = 0, 0.0, -n_met
         while j <= r or (profit == 0 and j < stop):
             if j < 0:
-                price = -mixture[j + K]
+                price = -mixture[met[-1 - j]]
             else:
                 price = 1 - total * (2 - gains[j, y])
-                for k in range(K):
-                    price -= mixture[k] * gains[j, k]
+                for i in range(n_met):
+                    price -= mixture[met[i]] * gains[j, met[i]]
             if j > r:
                 r, pivots = j, 0
             if price > max(profit, SMALLEST_GAIN) and pivots < 100 * K:
@@ -110,43 +110,49 @@ def _first_win(
             j += 1
         if profit == 0:
             return stop
-        for row in range(K):
-            if entering < 0:
-                entry = tableau[row, entering + K]
-            else:
-                entry = 0.0
-                for k in range(K):
-                    entry += tableau[row, k] * (2 + gains[entering, k] - gains[entering, y])
-            tableau[row, K + 1] = entry
-        leaving = _pivot(tableau)
         for k in range(K):
-            mixture[k] += profit * tableau[leaving, k]
-        total += profit * tableau[leaving, K]
+            payoff = 2 + gains[max(entering, 0), k] - gains[max(entering, 0), y]
+            tableau[K + 1, k] = tableau[met[-1 - entering], k] if entering < 0 else payoff
+        for i in range(n_met if entering >= 0 else 0):
+            rival = met[i]
+            payoff = 2 + gains[entering, rival] - gains[entering, y]
+            for k in range(K):
+                tableau[K + 1, k] += (tableau[rival, k] - (k == rival)) * payoff
+        leaving, n_met = _pivot(tableau, met, n_met)
+        for i in range(n_met):
+            mixture[met[i]] += profit * tableau[met[i], leaving]
+        total += profit * tableau[K, leaving]
         pivots += 1
     return r
 
 
 @kernel
-def _pivot(tableau: Floats) -> int:
-    """Bring the last column into the basis, and return the row that it took."""
-    K = len(tableau)
+def _pivot(tableau: Floats, met: Ints, n_met: int) -> tuple[int, int]:
+    """Bring the entering column into the basis. Return the row that it took, and `n_met`."""
+    K = tableau.shape[1]
     # Of the rows that block the step at about the same length, the largest pivot is the safest.
     longest, leaving, pivot = np.inf, 0, 0.0
-    for row in range(K):
-        if tableau[row, K + 1] > SMALLEST_PIVOT:
-            longest = min(longest, (max(tableau[row, K], 0) + 1e-14) / tableau[row, K + 1])
-    for row in range(K):
-        entry = tableau[row, K + 1]
-        if entry > max(pivot, SMALLEST_PIVOT) and tableau[row, K] <= longest * entry:
-            leaving, pivot = row, entry
-    for k in range(K + 1):
-        tableau[leaving, k] /= pivot
-    for row in range(K):
-        if row != leaving:
-            factor = tableau[row, K + 1]
-            for k in range(K + 1):
-                tableau[row, k] -= factor * tableau[leaving, k]
-    return leaving
+    for k in range(K):
+        if tableau[K + 1, k] > SMALLEST_PIVOT:
+            longest = min(longest, (max(tableau[K, k], 0) + 1e-14) / tableau[K + 1, k])
+    for k in range(K):
+        entry = tableau[K + 1, k]
+        if entry > max(pivot, SMALLEST_PIVOT) and tableau[K, k] <= longest * entry:
+            leaving, pivot = k, entry
+    is_new = True
+    for i in range(n_met):
+        is_new &= met[i] != leaving
+    if is_new:
+        met[n_met], n_met = leaving, n_met + 1
+        for k in range(K):
+            tableau[leaving, k] = k == leaving
+    for i in range(n_met + 1):
+        column = met[i] if i < n_met else K
+        factor = tableau[column, leaving] / pivot
+        for k in range(K):
+            tableau[column, k] -= factor * tableau[K + 1, k]
+        tableau[column, leaving] = factor
+    return leaving, n_met
 
 
 @kernel
@@ -169,7 +175,8 @@ def admissible_on_intervals(lower: Floats, upper: Floats, gain: Floats, maximal:
     """
     n, K = lower.shape
     admissible = maximal.copy()
-    tableau, mixture, vertex = np.empty((K, K + 2)), np.empty(K), np.empty(K)
+    tableau, mixture, met = np.empty((K + 2, K)), np.empty(K), np.empty(K, np.intp)
+    vertex = np.empty(K)
     for i in range(n):
         for y in range(K):
             gains, direction, value = np.empty((0, K)), gain[:, y].copy(), -np.inf
@@ -179,7 +186,8 @@ def admissible_on_intervals(lower: Floats, upper: Floats, gain: Floats, maximal:
                     admissible[i, y] = reply >= -TIE
                     break
                 gains = np.vstack((gains, (vertex @ gain).reshape(1, K)))
-                if _first_win(gains, y, len(gains) - 1, len(gains), tableau, mixture) < len(gains):
+                last = len(gains) - 1
+                if _first_win(gains, y, last, last + 1, tableau, mixture, met) == last:
                     break
                 value = 2 - 1 / mixture.sum()
                 direction = gain[:, y] - gain @ mixture / mixture.sum()

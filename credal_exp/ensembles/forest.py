@@ -27,6 +27,13 @@ TREE_INPUT: dict[str, Any] = {
 }
 
 
+def classes_and_codes(y: Any) -> tuple[NDArray[Any], Ints]:
+    """Return the sorted labels of a checked (n,) array, and each row's position among them."""
+    if y.dtype.kind not in "iubU":  # those are classes for sure, and a small fit is short
+        check_classification_targets(y)
+    return np.unique(y, return_inverse=True)
+
+
 class Forest(ClassifierMixin, BaseEstimator):
     """scikit-learn's `RandomForestClassifier`, tree for tree, with access to its members.
 
@@ -63,8 +70,7 @@ class Forest(ClassifierMixin, BaseEstimator):
     def fit(self, X: Features, y: ArrayLike) -> Self:
         """Grow the trees on (n, P) features and (n,) labels."""
         X, y = validate_data(self, X, y, **TREE_INPUT)
-        check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
+        self.classes_, codes = classes_and_codes(y)
         self.trees_ = self.grow(X, codes, self.classes_)
         return self
 

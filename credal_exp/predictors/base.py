@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, _safe_indexing, check_consistent_length, column_or_1d, get_tags
-from sklearn.utils.multiclass import check_classification_targets, unique_labels
+from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from credal_exp.credal.arrays import Bools, Floats, Ints
@@ -21,7 +21,7 @@ from credal_exp.ensembles.fitting import (
     with_seed,
     wrap_fitted,
 )
-from credal_exp.ensembles.forest import TREE_INPUT, Forest
+from credal_exp.ensembles.forest import TREE_INPUT, Forest, classes_and_codes
 
 
 class EnsembleSetClassifier(ClassifierMixin, BaseEstimator, ABC):
@@ -79,10 +79,10 @@ class EnsembleSetClassifier(ClassifierMixin, BaseEstimator, ABC):
         if "skip_check_array" in options:
             labels = column_or_1d(labels, warn=True)
             check_consistent_length(X, labels)
-        check_classification_targets(labels)
+        own, codes = classes_and_codes(labels)
         known = known_classes(self.ensemble) if self._came_fitted() else []
-        self.classes_ = unique_labels(labels, *known) if known else np.unique(labels)
-        return X, np.searchsorted(self.classes_, labels)
+        self.classes_ = unique_labels(own, *known) if known else own
+        return X, np.searchsorted(self.classes_, own)[codes]
 
     def _checked(self, X: Features) -> Features:
         check_is_fitted(self)

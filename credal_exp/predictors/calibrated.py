@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from credal_exp.credal.arrays import Bools, Floats, gathered
@@ -15,7 +14,7 @@ from credal_exp.credal.ties import first_best
 from credal_exp.credal.utilities import Utility, bayes_set
 from credal_exp.ensembles.compiled_forest import tree_seeds
 from credal_exp.ensembles.fitted import Features
-from credal_exp.ensembles.forest import Forest
+from credal_exp.ensembles.forest import Forest, classes_and_codes
 from credal_exp.ensembles.held_out import out_of_bag_mean
 from credal_exp.ensembles.projection import WhitenedProjection
 
@@ -63,8 +62,7 @@ class CalibratedSetClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Features, y: ArrayLike) -> Self:
         """Grow the forests, and calibrate them."""
         X, y = validate_data(self, X, y, ensure_all_finite="allow-nan", ensure_min_samples=2)
-        check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
+        self.classes_, codes = classes_and_codes(y)
         seeds = iter(tree_seeds(self.random_state, 1 + 2 * len(LEAF_SIZES)).tolist())
         self.projection_ = WhitenedProjection(next(seeds)).fit(X)
         self.forests_, forecasts = [], []

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from mapie.classification import SplitConformalClassifier
 from scipy.optimize import linprog
+from sklearn.base import clone
 from sklearn.datasets import make_classification
 
 import credal_exp as ce
@@ -148,7 +149,10 @@ def _on_table(X, y, M: int, size: str) -> Iterator[Line]:
             conformal.conformalize(X[cut:], y[cut:]).predict_set(X)
 
     yield Line(
-        f"`Forest`, {size}", cost(lambda: forest.fit(X, y).predict_proba(X)), "scikit-learn", bare
+        f"`Forest`, {size}",
+        cost(lambda: clone(forest).fit(X, y).predict_proba(X)),
+        "scikit-learn",
+        bare,
     )
     for name, model, alternative, theirs in (
         ("`NDCClassifier`", ce.NDCClassifier(forest), "scikit-learn's forest", bare),

@@ -1,6 +1,5 @@
 """Timing a call or a command, and the row of the table that comes of it."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -10,6 +9,14 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 Call = Callable[[], object]
+
+# A child's peak memory starts from its parent's, so a small process has to launch the command.
+LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 class Cost(NamedTuple):
@@ -35,7 +42,7 @@ class Line(NamedTuple):
         ratio = target = ""
         if self.ratio is not None:
             ratio = f"{self.ratio:,.0f}" if self.ratio >= 20 else f"{self.ratio:.2f}"
-            target = f"{self.target:,g}" + " **missed**" * (self.ratio < self.target)
+            target = f"{self.target:,g}" + (" **missed**" if self.ratio < self.target else "")
         seconds = f"{self.ours.seconds:.3g}"
         return f"| {self.what} | {seconds} | {memory} | {self.alternative} | {ratio} | {target} |"
 
@@ -78,12 +85,7 @@ def per_row(function: Callable, rows: Sequence, budget: float = 1) -> float:
 def command(*arguments: object) -> Cost:
     """Return the command's wall time, with start-up and report, and its largest process's size."""
     with tempfile.TemporaryDirectory() as folder:
-        call = [sys.executable, "-m", "credal_exp", *map(str, arguments)]
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            [*call, f"out={folder}", "cache=false"], stdout=subprocess.DEVNULL
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise RuntimeError(f"{call} failed")
-        return Cost(time.perf_counter() - start, usage.ru_maxrss / 1e3)
+        call = [sys.executable, "-m", "credal_exp", *map(str, arguments), f"out={folder}"]
+        output = subprocess.check_output([sys.executable, "-c", LAUNCHER, *call, "cache=false"])
+    seconds, kilobytes = map(float, output.split())
+    return Cost(seconds, kilobytes / 1e3)
