@@ -16,6 +16,7 @@ from typing import Any
 
 from credal_exp.command.help import CONF, GROUPS, choices, keys_and_examples
 from credal_exp.errors import UserError
+from credal_exp.run.launching import prepare_workers
 
 # Hydra's grammar would reject or misread many paths and column names, so these are taken as typed.
 TEXT_LIST_KEYS = ("dataset", "categorical", "ignore", "task.keep")
@@ -77,6 +78,8 @@ def _run(arguments: argparse.Namespace) -> None:
         print("---\n".join(OmegaConf.to_yaml(config) for _, config in calls), end="")
         return
 
+    if any(config["n_jobs"] != 1 for _, config in calls):
+        prepare_workers()
     from credal_exp.command.jobs import prepare, run_all
     from credal_exp.run.compiling import announced_compilation
 

@@ -82,7 +82,7 @@ class Job:
         with draft_of(out) as draft:
             for name in list(tables):
                 write_csv(tables.pop(name), draft / f"{name}.csv")
-            _report(Run(draft, record), draft, out, say)
+            _report(Run(draft, record), draft, out, self.settings.n_jobs, say)
 
     def _backend(self) -> workers.Backend:
         n_jobs, backend = self.settings.n_jobs, self.settings.backend
@@ -105,7 +105,7 @@ class Rebuild:
     def run(self, out: Path, say: Say) -> None:
         """Rebuild the report in `out`."""
         with draft_of(self.stored.folder) as draft:
-            _report(self.stored, draft, self.stored.folder, say)
+            _report(self.stored, draft, self.stored.folder, self.settings.n_jobs, say)
 
 
 def prepare(config: dict[str, Any], command: str) -> Job | Rebuild:
@@ -143,8 +143,9 @@ def run_all(jobs: list[Job | Rebuild], sweep: bool, say: Say) -> None:
                 new.rmdir()
 
 
-def _report(run: Run, draft: Path, out: Path, say: Say) -> None:
-    main_table = build_report(run, draft)
+def _report(run: Run, draft: Path, out: Path, n_jobs: int, say: Say) -> None:
+    drawing = partial(workers.on_this_machine, n_jobs=n_jobs, compile_first=False)
+    main_table = build_report(run, draft, drawing)
     for note in publish(draft, out, run.record, keep_earlier=run.folder == out):
         say(note)
     say(f"\n{main_table}\n\nReport: {out / 'report.html'}")

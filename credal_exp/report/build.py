@@ -1,8 +1,7 @@
 """Writing a run's report: its figures, its tables and the page that holds them."""
 
-import base64
 import json
-import warnings
+from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -10,17 +9,16 @@ from typing import Any
 
 import jinja2
 import matplotlib
-import numpy as np
 from markupsafe import Markup, escape
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from PIL import Image
 
 from credal_exp.report import alpha, curves, deep, ood, predictions, safety, setvalued, simplex
 from credal_exp.report.parts import Part, Picture, Sheet, Table
+from credal_exp.report.rendering import save_pictures
 from credal_exp.report.style import STYLE
 from credal_exp.report.tables import cell_rows, latex, markdown
 from credal_exp.run.csv_files import write_csv
 from credal_exp.run.folder import Run
+from credal_exp.run.workers import Backend
 
 REPORTS: dict[str, Callable[[Run], Iterable[Part]]] = {
     "setvalued": setvalued.parts,
@@ -34,20 +32,22 @@ REPORTS: dict[str, Callable[[Run], Iterable[Part]]] = {
     "ood": ood.parts,
     "safety": safety.parts,
 }
+FIGURES_AT_ONCE = 32  # bounds the memory of a report on hundreds of data sets
 
 
-def build_report(run: Run, folder: Path) -> str:
+def build_report(run: Run, folder: Path, backend: Backend) -> str:
     """Write the report's files into `folder`, and return the main table as plain text."""
     blocks: list[dict[str, Any]] = []
     tables: dict[str | None, list[Table]] = defaultdict(list)
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout not applied")
+    pictures: list[Picture] = []
+    with matplotlib.rc_context(STYLE):
         for part in REPORTS[run.config["task"]["name"]](run):
             match part:
                 case Sheet():
                     write_csv(part.values, folder / f"{part.name}.csv")
                 case Picture():
-                    blocks.append({"title": part.title, "png": _saved(part, folder)})
+                    pictures.append(part)
+                    blocks.append({"title": part.title, "png": folder / f"{part.name}.png"})
                 case Table():
                     tables[part.name].append(part)
                     rows = cell_rows(part, escape, Markup("<b>{}</b>").format)
@@ -55,6 +55,10 @@ def build_report(run: Run, folder: Path) -> str:
                     blocks.append({"title": part.title, "rows": rows, "labels": part.label_columns})
                 case _:
                     blocks.append({"text": part})
+            if len(pictures) == FIGURES_AT_ONCE:
+                save_pictures(pictures, folder, backend)
+                pictures.clear()
+    save_pictures(pictures, folder, backend)
     for name, group in tables.items():
         for suffix, spell in ((".md", markdown), (".tex", latex)) if name else ():
             (folder / f"{name}{suffix}").write_text("\n".join(map(spell, group)), "utf-8")
@@ -64,20 +68,9 @@ def build_report(run: Run, folder: Path) -> str:
     return "\n\n".join(f"{table.title}\n{table.cells.to_string(index=False)}" for table in main)
 
 
-def _saved(picture: Picture, folder: Path) -> str:
-    png, canvas = folder / f"{picture.name}.png", FigureCanvasAgg(picture.figure)
-    canvas.draw()
-    # A palette makes the file a third of the size, and these figures have few colours.
-    image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-    image.quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(png)
-    picture.figure.set_layout_engine("none")  # laying out again for the PDF would be slow
-    picture.figure.savefig(png.with_suffix(".pdf"), metadata={"CreationDate": None})
-    return base64.b64encode(png.read_bytes()).decode()
-
-
 def _page(run: Run, blocks: list[dict[str, Any]]) -> str:
     source = Path(__file__).with_name("page.html").read_text("utf-8")
     shown = {key: run.record[key] for key in ("config", "datasets", "versions")}
     settings = json.dumps(shown, indent=2, ensure_ascii=False)
     template = jinja2.Template(source, autoescape=True)
-    return template.render(record=run.record, blocks=blocks, settings=settings)
+    return template.render(record=run.record, blocks=blocks, settings=settings, base64=b64encode)

@@ -1,19 +1,21 @@
 """Computing units on this machine: in this process, or in joblib's workers."""
 
+import multiprocessing
 import os
 import signal
 import threading
-import time
 import warnings
 from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import BrokenExecutor
 
 import joblib
+from joblib.externals.loky.backend.context import set_start_method
 from threadpoolctl import threadpool_limits
 
 from credal_exp.cache import Arrays
 from credal_exp.errors import UserError
 from credal_exp.run.compiling import compile_kernels
+from credal_exp.run.launching import prepare_workers
 from credal_exp.run.units import Unit
 
 Finished = Generator[tuple[int, Arrays], None, None]
@@ -27,15 +29,16 @@ def in_this_process(units: Mapping[int, Unit]) -> Finished:
             yield number, unit()
 
 
-def on_this_machine(units: Mapping[int, Unit], n_jobs: int) -> Finished:
+def on_this_machine(units: Mapping[int, Unit], n_jobs: int, compile_first: bool = True) -> Finished:
     """Yield each unit's number and result as it finishes, from up to `n_jobs` workers."""
     n_jobs = min(joblib.effective_n_jobs(n_jobs), len(units))
-    if n_jobs == 1:
+    if n_jobs <= 1:
         yield from in_this_process(units)
         return
-    compile_kernels()
-    options = {"initializer": _serve_only, "initargs": (os.getpid(),), "inner_max_num_threads": 1}
-    with joblib.parallel_config("loky", **options), warnings.catch_warnings():
+    if compile_first:
+        compile_kernels()
+    set_start_method(prepare_workers(), force=True)
+    with joblib.parallel_config("loky", initializer=_become_a_worker), warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".* tasks .* (cancelled|not used)")
         parallel = joblib.Parallel(
             n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None
@@ -53,13 +56,14 @@ def _numbered(number: int, unit: Unit) -> tuple[int, Arrays]:
     return number, unit()
 
 
-def _serve_only(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and end when it does, even if it is killed outright."""
+def _become_a_worker() -> None:
+    """Use one thread, leave Ctrl-C to the parent, and end when it does, even if it is killed."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
 
+    threadpool_limits(1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

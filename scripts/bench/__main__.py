@@ -38,4 +38,5 @@ def main() -> None:
             print(f"\nSkipped: {error}")
 
 
-main()
+if __name__ == "__main__":
+    main()

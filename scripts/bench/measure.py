@@ -83,7 +83,7 @@ def per_row(function: Callable, rows: Sequence, budget: float = 1) -> float:
 
 
 def command(*arguments: object) -> Cost:
-    """Return the command's wall time, with start-up and report, and its largest process's size."""
+    """Return the command's wall time, with start-up and report, and its own process's size."""
     with tempfile.TemporaryDirectory() as folder:
         call = [sys.executable, "-m", "credal_exp", *map(str, arguments), f"out={folder}"]
         output = subprocess.check_output([sys.executable, "-c", LAUNCHER, *call, "cache=false"])

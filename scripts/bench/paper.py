@@ -114,4 +114,7 @@ def tuning(data_dir: Path) -> Iterator[Line]:
 
 def workers(data_dir: Path) -> Iterator[Line]:
     one, two = (command("experiment=table1", f"data_dir={data_dir}", f"n_jobs={n}") for n in (1, 2))
-    yield Line("`experiment=table1`, two workers, wall time", two, "one worker", one.seconds, 1.7)
+    yield Line("`experiment=table1`, one worker", one)
+    yield Line(
+        "`experiment=table1`, two workers", Cost(two.seconds), "one worker", one.seconds, 1.7
+    )
