@@ -149,7 +149,6 @@ def test_fitted_members_are_never_refitted_not_even_by_a_clone(kind, wrap, Xy):
         ({"alpha": 2}, "from 0 to 1"),
         ({"cost": np.ones((2, 2))}, r"shape \(3, 3\)"),
         ({"ensemble": GaussianNB()}, "ensemble must be"),
-        ({"ensemble": [GaussianNB().fit([[0] * 4, [1] * 4], ["a", "b"])]}, "fitted already"),
         ({"ensemble": ExtraTreesClassifier(3), "alpha": "oob"}, "bootstrap=True"),
         ({"coverage": 0.9, "alpha": 0.3}, "give only one"),
     ],
@@ -157,6 +156,11 @@ def test_fitted_members_are_never_refitted_not_even_by_a_clone(kind, wrap, Xy):
 def test_wrong_options_are_explained(options, message, Xy):
     with pytest.raises(ValueError, match=message):
         CredalClassifier(**options).fit(*Xy)
+
+
+def test_fitted_members_are_not_tuned_on_rows_that_they_may_have_seen(Xy):
+    with pytest.raises(ValueError, match="fitted already"):
+        CredalClassifier([GaussianNB().fit(*Xy)]).fit(*Xy)
 
 
 def test_a_fitted_forest_refuses_other_features(Xy):
