@@ -62,7 +62,7 @@ WAYS_TO_SAVE = {
     "empty rows.csv": text(lambda t: "\n" + plain(t).replace("\n", "\n\n,,,,,\n  \n", 9)),
     "title.csv": text(lambda t: "Irises of Gaspé, 1935\n\n" + plain(t)),
     "padded title.csv": text(lambda t: "Irises;;;;;\n" + plain(t, sep=";")),
-    "trailing.csv": text(lambda t: plain(t, lineterminator=",\n")),
+    "trailing.csv": text(lambda t: plain(t).replace("\n", ",\n")),
     "accents.csv": text(lambda t: plain(t).replace("blue", "ble\u0301", 9).replace("blue", "blé")),
     "gaps.csv": text(lambda t: plain(t, na_rep="NA")),
     "numbered.csv": text(lambda t: t.to_csv()),

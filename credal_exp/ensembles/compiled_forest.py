@@ -12,7 +12,7 @@ from sklearn.utils import check_random_state
 
 from credal_exp.credal.arrays import Bools, Floats, Ints, gathered, kernel
 from credal_exp.ensembles.fitted import Features, FittedEnsemble
-from credal_exp.ensembles.growing import SEED_RANGE, Columns, Nodes, grow_forest, out_of_bag
+from credal_exp.ensembles.growing import SEED_RANGE, Columns, Nodes, grow_forest
 
 Leaves = NDArray[np.uint32]
 
@@ -32,7 +32,6 @@ class CompiledForest(FittedEnsemble):
     """Trees in flat arrays."""
 
     nodes: Nodes
-    seeds: Ints
 
     values_per_call = 1 << 21
 
@@ -44,11 +43,11 @@ class CompiledForest(FittedEnsemble):
         draw = _tree_seeds_of_integer if isinstance(random_state, int) else tree_seeds
         seeds = draw(random_state, n_trees)
         y = np.array(y, dtype=np.intp)
-        return cls(grow_forest(_columns(X), y, n_classes, seeds, **limits), seeds)
+        return cls(grow_forest(_columns(X), y, n_classes, seeds, **limits))
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self.seeds), self.nodes.shares.shape[1]
+        return len(self.nodes.roots), self.nodes.shares.shape[1]
 
     def members(self, X: Features) -> Floats:
         return _looked_up(self.nodes.shares, self.leaves(X))
@@ -64,7 +63,7 @@ class CompiledForest(FittedEnsemble):
         return _looked_up(self.nodes.shares, leaves) * self.nodes.size[leaves.T, None]
 
     def unseen(self, n_rows: int) -> Bools:
-        return out_of_bag(self.seeds, n_rows).T
+        return (self.nodes.draws[:, :n_rows] == 0).T
 
     def chosen_members(self, X: Features, chosen: Ints) -> Floats:
         return _chosen_members(self.nodes, _columns(X), chosen)

@@ -39,6 +39,7 @@ class Nodes(NamedTuple):
     gaps_go_left: Bools
     shares: Floats  # (leaves, K)
     size: Floats  # (leaves,), bootstrap repeats included
+    draws: NDArray[np.uint8]  # (M, n + 1): how often each tree drew each row, and a spare column
 
 
 class Problem(NamedTuple):
@@ -122,19 +123,17 @@ def _grow_some(problem: Problem, seeds: Ints) -> Nodes:
         gaps_go_left=np.empty(2 * leaves, np.bool_),
         shares=np.empty((leaves, K)),
         size=np.empty(leaves),
+        draws=np.empty((len(seeds), n + 1), np.uint8),
     )
     n_nodes, n_leaves = _grow(nodes, problem, scratch, seeds)
-    used: list[Any] = [array[:n_nodes] for array in nodes[1:5]]
-    return Nodes._make([nodes.roots, *used, nodes.shares[:n_leaves], nodes.size[:n_leaves]])
-
-
-@kernel
-def out_of_bag(seeds: Ints, n_rows: int) -> Bools:
-    """Mark, as (M, n), the rows that each tree never saw."""
-    counts = np.empty((len(seeds), n_rows + 1), np.uint8)
-    for tree in range(len(seeds)):
-        _bootstrap(seeds[tree], counts[tree])
-    return counts[:, :n_rows] == 0
+    return nodes._replace(
+        feature=nodes.feature[:n_nodes],
+        link=nodes.link[:n_nodes],
+        threshold=nodes.threshold[:n_nodes],
+        gaps_go_left=nodes.gaps_go_left[:n_nodes],
+        shares=nodes.shares[:n_leaves],
+        size=nodes.size[:n_leaves],
+    )
 
 
 @kernel
@@ -189,9 +188,9 @@ def _ranks(order: Ints) -> Ranks:
 def _grow(nodes: Nodes, problem: Problem, scratch: Scratch, seeds: Ints) -> tuple[int, int]:
     """Fill `nodes`, depth first and left first, and return the numbers of nodes and of leaves."""
     columns, entries, totals, n = problem.columns, scratch.entries, scratch.totals, len(problem.y)
-    counts = np.empty(n + 1, np.uint8)
     n_nodes = n_leaves = 0
     for tree in range(len(seeds)):
+        counts = nodes.draws[tree]
         random, end = _bootstrap(seeds[tree], counts), 0
         for row in range(n):
             entries[0, end] = row << 32 | problem.y[row] << 8 | counts[row]

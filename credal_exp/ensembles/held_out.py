@@ -47,27 +47,29 @@ def out_of_bag(fitted: FittedEnsemble, X: Features, y: Ints) -> Iterator[HeldOut
     with fewer repeats its first ones.
     """
     unseen = _unseen(fitted, len(y))
-    counts = unseen.sum(axis=1)
-    usable = np.flatnonzero(counts)
     M = fitted.shape[0]
-    n_members = min(math.ceil(counts[usable].mean()), max(20, M // 5))
+    n_members = min(math.ceil(np.count_nonzero(unseen) / len(y)), max(20, M // 5))
+    chosen = _first_marked(unseen, n_members)
+    usable = np.flatnonzero(chosen[:, 0] >= 0)
     for block in fitted.row_blocks(len(usable)):
         rows = usable[block]
-        chosen = _first_marked(unseen[rows], n_members)
-        yield HeldOut(fitted.chosen_members(rows_of(X, rows), chosen), y[rows], share=n_members / M)
+        members = fitted.chosen_members(rows_of(X, rows), chosen[rows])
+        yield HeldOut(members, y[rows], share=n_members / M)
 
 
 @kernel
 def _first_marked(marks: Bools, count: int) -> Ints:
-    """Return each row's first `count` marked columns, starting over if it has too few."""
+    """Return each row's first `count` marked columns, starting over if it has too few; −1 if it
+    has none."""
     n, M = marks.shape
-    chosen, found = np.empty((n, count), np.intp), np.empty(M + 1, np.intp)
+    chosen, found = np.full((n, count), -1, np.intp), np.empty(count + 1, np.intp)
     for i in range(n):
-        total = 0
-        for m in range(M):
+        total = m = 0
+        while m < M and total < count:
             found[total] = m
             total += marks[i, m]
-        for j in range(count):
+            m += 1
+        for j in range(count if total else 0):
             chosen[i, j] = found[j] if j < total else chosen[i, j - total]
     return chosen
 

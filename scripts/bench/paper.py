@@ -73,14 +73,14 @@ def protocols(data_dir: Path) -> Iterator[Line]:
     units = units_of("experiment=table1", where)
     yield Line("Table 1", run(units), FITS, nested_fit_seconds(units), 12)
 
-    units = units_of("experiment=table1", where, "dataset=vehicle", "noise=0", "distance=kl")
-    split = units[0].arguments[0].split()
-    members = alternatives.members_of(alternatives.forest(split.X, split.y), split.X_test)
-    solving = per_row(lambda row: [alternatives.kl_ead(row, a) for a in PAPER_GRID], members, 4)
-    theirs = nested_fit_seconds(units) + solving * 10 * len(split.y) / len(members)
-    yield Line(
-        "kl-ead on vehicle", run(units), "scikit-learn, and SciPy for each row and α", theirs, 300
-    )
+    for name in ("wine", "vehicle"):
+        units = units_of("experiment=table1", where, f"dataset={name}", "noise=0", "distance=kl")
+        split = units[0].arguments[0].split()
+        members = alternatives.members_of(alternatives.forest(split.X, split.y), split.X_test)
+        solving = per_row(lambda row: [alternatives.kl_ead(row, a) for a in PAPER_GRID], members, 4)
+        theirs = nested_fit_seconds(units) + solving * 10 * len(split.y) / len(members)
+        recipe = "scikit-learn, and SciPy for each row and α"
+        yield Line(f"kl-ead on {name}", run(units), recipe, theirs, 300)
 
     units = units_of("experiment=reject", where, "task.repeats=1")
     splits = [unit.arguments[0].split(reverse=True) for unit in units[::5]]
