@@ -6,7 +6,7 @@ first one runs, a mistake ends in one message, and `--help` imports nothing heav
 
 import argparse
 import csv
-import os.path
+import os
 import shlex
 import sys
 from collections.abc import Iterator, Sequence
@@ -115,8 +115,11 @@ def _say(message: str) -> None:
     from tqdm import tqdm
 
     encoding = sys.stdout.encoding or "utf-8"
-    tqdm.write(message.encode(encoding, "replace").decode(encoding))
-    sys.stdout.flush()
+    try:
+        tqdm.write(message.encode(encoding, "replace").decode(encoding))
+        sys.stdout.flush()
+    except BrokenPipeError:  # `| head` has seen enough, but the run's files are still wanted
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _alternatives(override: str, multirun: bool) -> list[tuple[str, str]]:

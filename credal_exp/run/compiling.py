@@ -14,17 +14,19 @@ from credal_exp.credal.nested import NestedSets
 from credal_exp.credal.scores import robust_score
 from credal_exp.credal.utilities import bayes_set
 from credal_exp.ensembles.forest import Forest
+from credal_exp.ensembles.held_out import out_of_bag
 
 
 @cache
 def compile_kernels() -> None:
     """Use the common kernels on a toy problem, so that workers find their machine code on disk."""
     X, y = np.arange(12.0).reshape(6, 2), np.arange(6) % 3
-    forest = Forest(2, random_state=0).grow(X, y, np.arange(3))
+    forest = Forest(4, random_state=0).grow(X, y, np.arange(3))
     members = forest.members(X)
     bayes_set(forest.mean(X))
     cautious_sets(forest.counts(X))
     robust_score(members)
+    list(out_of_bag(forest, X, y))
     for distance in ("l1", "kl"):
         NestedSets(as_distance(distance)).path(members, [0.5])
 
@@ -39,7 +41,7 @@ def announced_compilation(say: Callable[[str], None]) -> Iterator[None]:
         def on_start(self, _: Any) -> None:
             if not self.said:
                 self.said = True
-                say("Compiling the numerical kernels. This takes under a minute, and only once.")
+                say("Compiling numerical kernels, for under a minute. Later runs reuse them.")
 
         def on_end(self, _: Any) -> None:
             pass

@@ -31,12 +31,12 @@ def in_this_process(units: Mapping[int, Unit]) -> Finished:
 
 def on_this_machine(units: Mapping[int, Unit], n_jobs: int, compile_first: bool = True) -> Finished:
     """Yield each unit's number and result as it finishes, from up to `n_jobs` workers."""
+    if compile_first:
+        compile_kernels()
     n_jobs = min(joblib.effective_n_jobs(n_jobs), len(units))
     if n_jobs <= 1:
         yield from in_this_process(units)
         return
-    if compile_first:
-        compile_kernels()
     set_start_method(prepare_workers(), force=True)
     with joblib.parallel_config("loky", initializer=_become_a_worker), warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".* tasks .* (cancelled|not used)")
