@@ -55,8 +55,8 @@ class Predict(PredictingTask):
             unit = Unit(predict_calibrated, (data, X, settings.seed))
         else:
             ensemble = settings.trees(data, n_jobs=settings.n_jobs)
-            if self.tuning == "oob" and not settings.ensemble.bootstrap:
-                raise UserError("task.tuning=oob needs ensemble.bootstrap=true")
+            if self.tuning == "oob":
+                settings.with_bootstrap()
             unit = Unit(predict_credal, (data, X, ensemble, nested, self, settings.seed))
 
         def tables(results: list[Arrays]) -> Tables:

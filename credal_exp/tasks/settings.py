@@ -130,6 +130,11 @@ class Settings(Options):
             if len(getattr(self, key)) > 1:
                 raise UserError(f"this task takes one {key}; sweep over several with -m")
 
+    def with_bootstrap(self) -> None:
+        """Raise if the ensemble leaves no row out of bag."""
+        if not self.ensemble.bootstrap:
+            raise UserError("task.tuning=oob needs ensemble.bootstrap=true")
+
     def without_noise(self) -> None:
         """Raise if label noise was asked for."""
         if any(self.noise):

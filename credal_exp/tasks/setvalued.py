@@ -19,7 +19,6 @@ from credal_exp.credal.tuning import tuned
 from credal_exp.credal.utilities import bayes_set
 from credal_exp.data.encoding import encoder_for
 from credal_exp.ensembles import held_out
-from credal_exp.errors import UserError
 from credal_exp.predictors.calibrated import CalibratedSetClassifier
 from credal_exp.tasks.averages import estimate, mean, ratio, tidy_table
 from credal_exp.tasks.base import CredalTask, Plan, Tables
@@ -46,8 +45,8 @@ class SetValued(CredalTask):
             check_choice("rule for task.coverage", rule, NESTED_RULES)
         predictors = self.predictors(settings)
         folds = folds_of(settings, self.repeats, FOLDS, shuffle_first=False)
-        if "oob" in self.tuning and not settings.ensemble.bootstrap:
-            raise UserError("task.tuning=oob needs ensemble.bootstrap=true")
+        if "oob" in self.tuning:
+            settings.with_bootstrap()
         # More repeats must find the earlier ones in the cache.
         options = self.model_copy(update={"repeats": 1})
         plan = plan_folds(folds, evaluate_fold, (predictors, options), _tables)
