@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from credal_exp import contamination_set, interval_set, quantile_set
+from credal_exp.credal.costs import Costs
 from credal_exp.credal.distances import as_distance
 from credal_exp.credal.hulls import Hull
 from credal_exp.credal.nested import NestedSets
@@ -35,7 +36,8 @@ def test_the_floor_is_that_of_the_exact_value(alpha, kept):
 def test_one_pass_gives_what_highs_gives_at_every_alpha(members, distance, ties, data):
     cost, levels = data.draw(strategies.costs(members.shape[1])), [0, 0.2, 0.5, 0.75, 1]
     for rule, oracle in (("ead", plain.e_admissible), ("max", plain.maximal)):
-        nested = NestedSets(as_distance(distance), rule=rule, ties=ties, cost=cost)
+        costs = None if cost is None else Costs(cost)
+        nested = NestedSets(as_distance(distance), rule=rule, ties=ties, cost=costs)
         (path,) = nested.path(members[None], levels)
         for alpha, ours in zip(levels, path, strict=True):
             points = plain.quantile_points(members, alpha, distance)

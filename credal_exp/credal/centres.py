@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from credal_exp.credal.arrays import Floats, Ints, kernel
-from credal_exp.credal.ties import TIE
+from credal_exp.credal.ties import RESIDUE, TIE
 
 NEWTON_STEPS = 100
 
@@ -39,7 +39,7 @@ def _quantiles_summing_to_one(values: Floats, levels: Floats) -> Floats:
         for k in range(K):
             centre[i, k] = values[i, k, 0]
             total += values[i, k, 0]
-        while total < 1 and level < np.inf:
+        while total < 1 - RESIDUE and level < np.inf:
             level = np.inf
             for k in range(K):
                 if at[k] < M - 1:

@@ -76,22 +76,3 @@ def check_weights(weights: ArrayLike | None, n_members: int) -> Floats | None:
     if not (np.isfinite(array).all() and array.min() >= 0 and array.sum() > 0):
         raise ValueError("weights must be finite, at least 0, and not all 0")
     return array / array.sum()
-
-
-def check_cost(cost: ArrayLike | None, n_classes: int) -> Floats | None:
-    """Return `cost[true, predicted]` as gains from 0 to 1, or None for 0/1 loss.
-
-    No rule notices the rescaling, and it makes the tie tolerance independent of the unit.
-    """
-    if cost is None:
-        return None
-    array = np.asarray(cost, dtype=np.float64, order="C")
-    if array.shape != (n_classes, n_classes):
-        raise ValueError(
-            f"cost must have the shape ({n_classes}, {n_classes}), with a row for each true class "
-            f"and a column for each predicted class, not {array.shape}"
-        )
-    if not np.isfinite(array).all():
-        row, column = np.argwhere(~np.isfinite(array))[0]
-        raise ValueError(f"cost[{row}, {column}] is {array[row, column]}, not a finite number")
-    return (array.max() - array) / (np.ptp(array) or 1)

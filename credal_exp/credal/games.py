@@ -8,7 +8,7 @@ then picks the rival class (35-37).
 import numpy as np
 
 from credal_exp.credal.arrays import Bools, Floats, Ints, kernel
-from credal_exp.credal.ties import TIE
+from credal_exp.credal.ties import RESIDUE, TIE
 
 SMALLEST_GAIN = 1e-13
 SMALLEST_PIVOT = 1e-9
@@ -163,7 +163,7 @@ def greatest_on_intervals(lower: Floats, upper: Floats, directions: Floats) -> F
     for d in range(len(directions)):
         order = np.argsort(-directions[d])
         for i in range(len(lower)):
-            greatest[i, d] = _best_vertex(lower[i], upper[i], directions[d], order, vertex)
+            greatest[i, d] = best_vertex(lower[i], upper[i], directions[d], order, vertex)
     return greatest
 
 
@@ -181,7 +181,7 @@ def admissible_on_intervals(lower: Floats, upper: Floats, gain: Floats, maximal:
         for y in range(K):
             gains, direction, value = np.empty((0, K)), gain[:, y].copy(), -np.inf
             while maximal[i, y]:
-                reply = _best_vertex(lower[i], upper[i], direction, np.argsort(-direction), vertex)
+                reply = best_vertex(lower[i], upper[i], direction, np.argsort(-direction), vertex)
                 if reply < -TIE or reply <= value + SMALLEST_GAIN * 10:
                     admissible[i, y] = reply >= -TIE
                     break
@@ -195,13 +195,13 @@ def admissible_on_intervals(lower: Floats, upper: Floats, gain: Floats, maximal:
 
 
 @kernel
-def _best_vertex(
+def best_vertex(
     lower: Floats, upper: Floats, direction: Floats, order: Ints, vertex: Floats
 ) -> float:
     """Hand out the spare mass in `order`, into `vertex`, and return vertex · direction."""
     spare, product = 1 - lower.sum(), 0.0
     for k in order:
-        extra = max(0.0, min(spare, upper[k] - lower[k]))
+        extra = min(spare, upper[k] - lower[k]) if spare > RESIDUE else 0.0
         vertex[k] = lower[k] + extra
         spare -= extra
         product += vertex[k] * direction[k]

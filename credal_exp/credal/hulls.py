@@ -8,8 +8,10 @@ from numpy.typing import ArrayLike
 
 from credal_exp.credal.arrays import Bools, Floats, Ints, blockwise, kernel
 from credal_exp.credal.checks import check_fraction, check_members, check_weights
+from credal_exp.credal.costs import Costs
 from credal_exp.credal.distances import FLOOR, Distance, DistanceLike, as_distance, average
 from credal_exp.credal.entropy import entropy, greatest_entropy_on_hulls
+from credal_exp.credal.exact import first_win
 from credal_exp.credal.games import admissibility_ranks, maximality_ranks
 from credal_exp.credal.sets import CredalSet
 from credal_exp.credal.ties import ascending
@@ -45,29 +47,50 @@ class Hull(CredalSet):
         return Hull(points, self.mean)
 
     def entry_ranks(
-        self, gain: Floats | None, break_ties: bool, admissible: bool, least: int = 0
+        self, costs: Costs | None, break_ties: bool, admissible: bool, least: int = 0
     ) -> Ints:
         """Return, as (n, K), the first `count`, from `least` on, for which `nearest(count)`
         predicts each class, under E-admissibility or else maximality (E45, E46)."""
-        gains = self.points if gain is None else self.points @ gain
-        preference = self.mean if gain is None else self.mean @ gain
+        if costs is not None and costs.are_far_apart:
+            each = (
+                self._exact_ranks(costs, y, break_ties, admissible, least)
+                for y in range(self._n_classes)
+            )
+            return np.column_stack(list(each))
+        gains = self.points if costs is None else self.points @ costs.gains
+        preference = self.mean if costs is None else self.mean @ costs.gains
         ranks = np.maximum(maximality_ranks(gains, preference * break_ties), least)
         return admissibility_ranks(gains, ranks) if admissible else ranks
+
+    def _exact_ranks(
+        self, costs: Costs, y: int, break_ties: bool, admissible: bool, least: int
+    ) -> Ints:
+        """Return the (n,) entry ranks of class y, from its own leads over the others."""
+        leads, tolerance = costs.leads(y)
+
+        def standing(p: Floats) -> Floats:  # 1 for a rival that is better than y, −1 for a worse
+            return 1.0 * (p @ (leads + tolerance) < 0) - (p @ (leads - tolerance) > 0)
+
+        ranks = maximality_ranks(standing(self.points), standing(self.mean) * break_ties)
+        ranks = np.maximum(ranks[:, y], least)
+        for i in np.flatnonzero(ranks < self.points.shape[1]) if admissible else ():
+            ranks[i] = first_win(self.points[i] @ (leads + tolerance), ranks[i])
+        return ranks
 
     @property
     def _n_classes(self) -> int:
         return self.points.shape[2]
 
-    def _expectation_bounds(self, gain: Floats) -> tuple[Floats, Floats]:
-        gains = self.points @ gain
-        return gains.min(axis=1), gains.max(axis=1)
+    def _expectation_bounds(self, values: Floats) -> tuple[Floats, Floats]:
+        expected = self.points @ values
+        return expected.min(axis=1), expected.max(axis=1)
 
-    def _maximal(self, gain: Floats | None, break_ties: bool) -> Bools:
-        return self.entry_ranks(gain, break_ties, admissible=False) < self.points.shape[1]
+    def _maximal(self, costs: Costs | None, break_ties: bool) -> Bools:
+        return self.entry_ranks(costs, break_ties, admissible=False) < self.points.shape[1]
 
-    def _e_admissible(self, gain: Floats | None, break_ties: bool) -> Bools:
+    def _e_admissible(self, costs: Costs | None, break_ties: bool) -> Bools:
         last = self.points.shape[1] - 1
-        return self.entry_ranks(gain, break_ties, admissible=True, least=last) <= last
+        return self.entry_ranks(costs, break_ties, admissible=True, least=last) <= last
 
 
 def kept_members(alpha: ArrayLike, n_members: int) -> Ints:

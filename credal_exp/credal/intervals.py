@@ -4,10 +4,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from credal_exp.credal.arrays import Bools, Floats, gathered
+from credal_exp.credal.costs import Costs
 from credal_exp.credal.entropy import greatest_entropy_on_intervals, least_entropy_on_intervals
+from credal_exp.credal.exact import wins_on_intervals
 from credal_exp.credal.games import admissible_on_intervals, greatest_on_intervals
 from credal_exp.credal.sets import CredalSet
-from credal_exp.credal.ties import TIE
+from credal_exp.credal.ties import RESIDUE, TIE
 
 ROUNDING = 1e-6  # bounds from single-precision members miss a sum of 1 by this much
 
@@ -34,31 +36,43 @@ class Intervals(CredalSet):
     def _n_classes(self) -> int:
         return self.lower.shape[1]
 
-    def _expectation_bounds(self, gain: Floats) -> tuple[Floats, Floats]:
-        directions = np.ascontiguousarray(gain.T)
-        least = -greatest_on_intervals(self.lower, self.upper, -directions)
-        return least, greatest_on_intervals(self.lower, self.upper, directions)
+    def _expectation_bounds(self, values: Floats) -> tuple[Floats, Floats]:
+        return -self._greatest(-values), self._greatest(values)
 
-    def _maximal(self, gain: Floats | None, break_ties: bool) -> Bools:
+    def _greatest(self, values: Floats) -> Floats:
+        """Return, as (n, D), the greatest expectation of each column of (K, D) `values`."""
+        return greatest_on_intervals(self.lower, self.upper, np.ascontiguousarray(values.T))
+
+    def _maximal(self, costs: Costs | None, break_ties: bool) -> Bools:
         n, K = self.lower.shape
+        if costs is not None:
+            return np.column_stack([self._is_maximal(costs, y, break_ties) for y in range(K)])
 
         def undominated(rows: slice) -> Bools:
-            lower, upper = self.lower[rows], self.upper[rows]
             # lead[i, y, rival] is the most that y can gain over the rival.
-            if gain is None:
-                lead = (upper[:, :, None] - lower[:, None, :]) * (1 - np.eye(K))
-            else:
-                differences = (gain.T[:, None] - gain.T).reshape(K * K, K)
-                lead = greatest_on_intervals(lower, upper, differences).reshape(-1, K, K)
+            lead = (self.upper[rows, :, None] - self.lower[rows, None, :]) * (1 - np.eye(K))
             weakly = (lead <= TIE) & (lead.transpose(0, 2, 1) > TIE)
             return np.logical_not((weakly if break_ties else lead < -TIE).any(axis=2))
 
         return gathered(undominated, n, K * K)
 
-    def _e_admissible(self, gain: Floats | None, break_ties: bool) -> Bools:
-        maximal = self._maximal(gain, break_ties)
-        if gain is not None:
-            return admissible_on_intervals(self.lower, self.upper, gain, maximal)
+    def _is_maximal(self, costs: Costs, y: int, break_ties: bool) -> Bools:
+        leads, tolerance = costs.leads(y)
+        if not break_ties:
+            return np.asarray((self._greatest(leads + tolerance) >= 0).all(axis=1))
+        ever_better = self._greatest(leads - tolerance) > 0
+        ever_worse = self._greatest(-leads - tolerance) > 0
+        return np.asarray((ever_better | ~ever_worse).all(axis=1))
+
+    def _e_admissible(self, costs: Costs | None, break_ties: bool) -> Bools:
+        maximal = self._maximal(costs, break_ties)
+        if costs is not None and costs.are_far_apart:
+            for i, y in np.argwhere(maximal & (maximal.sum(axis=1, keepdims=True) > 1)):
+                leads, tolerance = costs.leads(y)
+                maximal[i, y] = wins_on_intervals(self.lower[i], self.upper[i], leads + tolerance)
+            return maximal
+        if costs is not None:
+            return admissible_on_intervals(self.lower, self.upper, costs.gains, maximal)
 
         # Under 0/1 loss, a class at its upper bound is best if the rest fits in beneath it.
         def room(rows: slice) -> Floats:
@@ -85,6 +99,10 @@ def interval_set(lower: ArrayLike, upper: ArrayLike) -> Intervals:
         if where.any():
             raise ValueError(f"row {np.argwhere(where)[0, 0]} holds no distribution: {fault}")
     low, high = low / np.maximum(least, 1), high / np.minimum(most, 1)
-    spare, excess = np.maximum(1 - least, 0), np.maximum(most - 1, 0)
-    low, high = np.maximum(low, high - excess), np.minimum(high, low + spare)
+    spare, excess = _without_residue(1 - least), _without_residue(most - 1)
+    low, high = np.maximum(low, _without_residue(high - excess)), np.minimum(high, low + spare)
     return Intervals(low, np.maximum(low, high))
+
+
+def _without_residue(mass: Floats) -> Floats:
+    return np.where(mass > RESIDUE, mass, 0)

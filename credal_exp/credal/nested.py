@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from credal_exp.credal.arrays import Bools, Floats, blockwise
-from credal_exp.credal.checks import check_cost
+from credal_exp.credal.costs import Costs
 from credal_exp.credal.distances import Distance
 from credal_exp.credal.hulls import Hull, kept_members, ordered_hull
 from credal_exp.credal.intervals import Intervals
@@ -51,7 +51,7 @@ class NestedSets:
     kind: str = "quantile"
     rule: str = "ead"
     ties: str = "break"
-    cost: Floats | None = None
+    cost: Costs | None = None
     weights: Floats | None = None
     optimism: float = 0.5
 
@@ -74,9 +74,10 @@ class NestedSets:
     def path_from(self, widest: Hull, levels: Sequence[float]) -> Bools:
         """Return `path` from a hull. The paper's rules need one pass for all levels."""
         if self.kind == "quantile" and self.rule in ("ead", "max"):
-            gain = check_cost(self.cost, widest.mean.shape[1])
             kept = kept_members(levels, widest.points.shape[1] - 1)
-            ranks = widest.entry_ranks(gain, self.ties == "break", self.rule == "ead", kept.min())
+            ranks = widest.entry_ranks(
+                self.cost, self.ties == "break", self.rule == "ead", kept.min()
+            )
             return ranks[:, None] <= kept[:, None]
         return np.stack([self.decide(widest, level) for level in levels], axis=1)
 

@@ -10,6 +10,7 @@ from credal_exp.credal.checks import (
     check_members,
     check_weights,
 )
+from credal_exp.credal.costs import CostLike, Costs, as_costs
 from credal_exp.credal.distances import FLOOR, DistanceLike, as_distance
 from credal_exp.credal.ties import TIE, first_best
 
@@ -36,21 +37,28 @@ def robust_score(
     weights: ArrayLike | None = None,
     *,
     agreeing: str = "nearest",
+    cost: CostLike = None,
     floor: float = FLOOR,
 ) -> Floats:
     """Return the (n,) robust scores of (n, M, K) members (44).
 
     The score of p* and of the members that agree with it on the best class is summed, and
     divided by M + 1. `agreeing="nearest"` counts those nearer to p* than any that disagrees
-    (Algorithm 1); `"all"` counts every one (slides, 8).
+    (Algorithm 1); `"all"` counts every one (slides, 8). With `cost[true, predicted]`, the
+    best class and the margin are those of the least expected cost.
     """
     members, metric = check_members(members), as_distance(distance, floor)
     shares = check_weights(weights, members.shape[1])
     check_choice("score", score, PLAIN_SCORES)
     check_choice("value of agreeing", agreeing, AGREEING)
+    costs = as_costs(cost, np.arange(members.shape[2]))
+    if costs is not None and score != "sm":
+        raise ValueError(f'cost is for the margin, score="sm"; {score!r} has no form with costs')
 
     def scores(block: Floats) -> Floats:
         centre, distances = metric.locate(block, shares)
+        if costs is not None:
+            return robust_cost_margin(block, centre, distances, agreeing, costs)
         return robust_sum(block, centre, supporters(block, centre, distances, agreeing), score)
 
     return blockwise(scores, members)
@@ -64,7 +72,19 @@ def plain_score(p: Floats, score: str) -> Floats:
 
 def supporters(members: Floats, centre: Floats, distances: Floats, agreeing: str) -> Bools:
     """Mark the (n, M) members that count in (44)."""
-    return _supporters(members, first_best(centre), distances, agreeing == "all")
+    agrees = _agreeing(members, first_best(centre))
+    return agrees if agreeing == "all" else _before_dissent(agrees, distances)
+
+
+def robust_cost_margin(
+    members: Floats, centre: Floats, distances: Floats, agreeing: str, costs: Costs
+) -> Floats:
+    """Return (44) for the margin of the class of least expected cost."""
+    best = costs.best(centre)
+    margins, agrees = costs.margins(members, best)
+    counted = agrees if agreeing == "all" else _before_dissent(agrees, distances)
+    own = costs.margins(centre[:, None], best)[0][:, 0]
+    return (own + (margins * counted).sum(axis=1)) / (members.shape[1] + 1)
 
 
 def robust_sum(members: Floats, centre: Floats, counted: Bools, score: str) -> Floats:
@@ -74,25 +94,33 @@ def robust_sum(members: Floats, centre: Floats, counted: Bools, score: str) -> F
 
 
 @kernel
-def _supporters(members: Floats, best: Ints, distances: Floats, count_all: bool) -> Bools:
-    """No sort is needed: only the nearest member that disagrees matters."""
+def _agreeing(members: Floats, best: Ints) -> Bools:
     n, M, K = members.shape
-    counted = np.empty((n, M), np.bool_)
+    agrees = np.empty((n, M), np.bool_)
     for i in range(n):
-        limit, leader = np.inf, np.uintp(best[i])
+        leader = np.uintp(best[i])
         for m in range(M):
             greatest = 0.0
             for k in range(K):
                 greatest = max(greatest, members[i, m, k])
-            counted[i, m] = members[i, m, leader] >= greatest - TIE
-            limit = min(limit, np.inf if counted[i, m] else distances[i, m])
-        if count_all:
-            continue
+            agrees[i, m] = members[i, m, leader] >= greatest - TIE
+    return agrees
+
+
+@kernel
+def _before_dissent(agrees: Bools, distances: Floats) -> Bools:
+    """Mark the members that are nearer than the first to disagree, which needs no sort."""
+    n, M = agrees.shape
+    counted = np.empty((n, M), np.bool_)
+    for i in range(n):
+        limit = np.inf
+        for m in range(M):
+            limit = min(limit, np.inf if agrees[i, m] else distances[i, m])
         reach = limit + TIE  # members as near as the first dissenter count until it turns up
         for m in range(M):
-            if not counted[i, m] and distances[i, m] <= reach:
+            if not agrees[i, m] and distances[i, m] <= reach:
                 reach = limit - TIE
-            counted[i, m] &= distances[i, m] <= reach
+            counted[i, m] = agrees[i, m] & (distances[i, m] <= reach)
     return counted
 
 

@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 
-from numpy.typing import ArrayLike
+import numpy as np
 
 from credal_exp.credal.arrays import Bools, Floats
-from credal_exp.credal.checks import check_choice, check_cost, check_fraction
-from credal_exp.credal.ties import TIE, is_best
+from credal_exp.credal.checks import check_choice, check_fraction
+from credal_exp.credal.costs import CostLike, Costs, as_costs
+from credal_exp.credal.ties import TIE
 
 TIE_RULES = ("break", "keep")
 
@@ -15,7 +16,7 @@ class CredalSet(ABC):
     """A convex set of distributions over K classes, for each of n rows.
 
     Every rule takes `cost[true, predicted]`, by default 0/1 loss (appendix D), and returns
-    (n, K) booleans, with at least one class in each row.
+    (n, K) booleans, with at least one class in each row. The classes are called 0 to K − 1.
     """
 
     @property
@@ -32,56 +33,67 @@ class CredalSet(ABC):
     def entropy_bounds(self) -> tuple[Floats, Floats]:
         """Return the least and the greatest entropy in the set, each (n,), in bits."""
 
-    def maximal(self, cost: ArrayLike | None = None, ties: str = "break") -> Bools:
+    def maximal(self, cost: CostLike = None, ties: str = "break") -> Bools:
         """Return the classes that no other class beats everywhere in the set (8, 9).
 
         With `ties="break"`, a class also falls to one that is never worse, and is better on
         average over the ensemble. `ties="keep"` is the textbook rule.
         """
-        return self._maximal(self._gain(cost), _breaks(ties))
+        return self._maximal(self._costs(cost), _breaks(ties))
 
-    def e_admissible(self, cost: ArrayLike | None = None, ties: str = "break") -> Bools:
+    def e_admissible(self, cost: CostLike = None, ties: str = "break") -> Bools:
         """Return the maximal classes that are best somewhere in the set (10)."""
-        return self._e_admissible(self._gain(cost), _breaks(ties))
+        return self._e_admissible(self._costs(cost), _breaks(ties))
 
-    def interval_dominant(self, cost: ArrayLike | None = None) -> Bools:
+    def interval_dominant(self, cost: CostLike = None) -> Bools:
         """Return the classes whose best case is no worse than any class's worst case."""
-        worst, best = self._gain_bounds(self._gain(cost))
-        return best >= worst.max(axis=1, keepdims=True) - TIE
+        best, worst = self._cost_bounds(cost)
+        return _within_least(best, worst)
 
-    def hurwicz(self, cost: ArrayLike | None = None, optimism: float = 0.5) -> Bools:
+    def hurwicz(self, cost: CostLike = None, optimism: float = 0.5) -> Bools:
         """Return the classes with the best blend of best case (`optimism`) and worst case."""
         optimism = check_fraction("optimism", optimism)
-        worst, best = self._gain_bounds(self._gain(cost))
-        return is_best(optimism * best + (1 - optimism) * worst)
+        best, worst = self._cost_bounds(cost)
+        blend = optimism * best + (1 - optimism) * worst
+        return _within_least(blend, blend)
 
-    def gamma_maximin(self, cost: ArrayLike | None = None) -> Bools:
+    def gamma_maximin(self, cost: CostLike = None) -> Bools:
         """Return the classes with the best worst case."""
         return self.hurwicz(cost, optimism=0)
 
-    def gamma_maximax(self, cost: ArrayLike | None = None) -> Bools:
+    def gamma_maximax(self, cost: CostLike = None) -> Bools:
         """Return the classes with the best best case."""
         return self.hurwicz(cost, optimism=1)
 
-    def _gain(self, cost: ArrayLike | None) -> Floats | None:
-        return check_cost(cost, self._n_classes)
+    def _costs(self, cost: CostLike) -> Costs | None:
+        return as_costs(cost, np.arange(self._n_classes))
 
-    def _gain_bounds(self, gain: Floats | None) -> tuple[Floats, Floats]:
-        return (self.lower, self.upper) if gain is None else self._expectation_bounds(gain)
+    def _cost_bounds(self, cost: CostLike) -> tuple[Floats, Floats]:
+        """Return each class's least and greatest expected cost, as (n, K)."""
+        if (costs := self._costs(cost)) is None:
+            return 1 - self.upper, 1 - self.lower
+        # A constant in a row of the costs does matter here: it moves the two bounds unequally.
+        return self._expectation_bounds((costs.matrix - costs.matrix.min()) / costs.unit)
 
     @property
     @abstractmethod
     def _n_classes(self) -> int: ...
 
     @abstractmethod
-    def _expectation_bounds(self, gain: Floats) -> tuple[Floats, Floats]: ...
+    def _expectation_bounds(self, values: Floats) -> tuple[Floats, Floats]: ...
 
     @abstractmethod
-    def _maximal(self, gain: Floats | None, break_ties: bool) -> Bools: ...
+    def _maximal(self, costs: Costs | None, break_ties: bool) -> Bools: ...
 
     @abstractmethod
-    def _e_admissible(self, gain: Floats | None, break_ties: bool) -> Bools: ...
+    def _e_admissible(self, costs: Costs | None, break_ties: bool) -> Bools: ...
 
 
 def _breaks(ties: str) -> bool:
     return check_choice("tie rule", ties, TIE_RULES) == "break"
+
+
+def _within_least(costs: Floats, rivals: Floats) -> Bools:
+    """Mark the expected costs that are no greater than the least of `rivals` in their row."""
+    least = rivals.min(axis=1, keepdims=True)
+    return costs <= least + TIE * np.maximum(least, 1)

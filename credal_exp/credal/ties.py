@@ -5,6 +5,7 @@ import numpy as np
 from credal_exp.credal.arrays import Bools, Floats, Ints, kernel
 
 TIE = 1e-12
+RESIDUE = 1e-14  # what rounding leaves of a probability of 0, and a huge cost would magnify
 
 
 def is_best(values: Floats) -> Bools:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from credal_exp.credal.arrays import Bools, Floats, Ints, kernel
 from credal_exp.credal.checks import check_distributions, unknown
-from credal_exp.credal.ties import TIE, ascending, first_best
+from credal_exp.credal.ties import TIE, ascending
 
 Utility = str | Callable[[int], float]
 
@@ -75,8 +75,3 @@ def _best_prefixes(p: Floats, order: Ints, reward: Floats) -> Bools:
         for k in range(size):
             sets[i, order[i, k]] = True
     return sets
-
-
-def best_in_set(sets: Bools, p: Floats, gain: Floats | None = None) -> Ints:
-    """Return the class of each set that is best under `p`: the most probable, under 0/1 loss."""
-    return first_best(np.where(sets, p if gain is None else p @ gain, -np.inf))

@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from credal_exp.credal.arrays import Bools, Floats, Ints
-from credal_exp.credal.utilities import best_in_set
+from credal_exp.credal.costs import best_class
 from credal_exp.ensembles.fitted import Features, FittedEnsemble
 from credal_exp.ensembles.fitting import (
     Ensemble,
@@ -48,7 +48,7 @@ class EnsembleSetClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def predict(self, X: Features) -> NDArray[Any]:
         """Return the label in each predicted set that is best under the members' mean."""
-        best = best_in_set(self.predict_set(X), self.predict_proba(X))
+        best = best_class(self.predict_proba(X), among=self.predict_set(X))
         return self.classes_[best]
 
     def predict_members(self, X: Features) -> Floats:

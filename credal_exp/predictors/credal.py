@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.model_selection import KFold, check_cv
 
 from credal_exp.credal.arrays import Bools, Floats, Ints
-from credal_exp.credal.checks import check_choice, check_cost, check_fraction, check_weights
+from credal_exp.credal.checks import check_choice, check_fraction, check_weights
 from credal_exp.credal.conformal import conformalised
+from credal_exp.credal.costs import CostLike, as_costs, best_class
 from credal_exp.credal.distances import FLOOR, DistanceLike, as_distance, average
 from credal_exp.credal.nested import NESTED_RULES, RULES, SETS, AtLevel, Decider, NestedSets
 from credal_exp.credal.sets import TIE_RULES, CredalSet
 from credal_exp.credal.tuning import PAPER_GRID, HeldOut, tuned
-from credal_exp.credal.utilities import best_in_set
 from credal_exp.ensembles import held_out
 from credal_exp.ensembles.fitted import Features, rows_of
 from credal_exp.ensembles.fitting import Ensemble
@@ -43,7 +43,7 @@ class CredalClassifier(EnsembleSetClassifier):
         "quantile", "contamination" or "interval".
     alphas : sequence of float, default the paper's grid
     cost : array of shape (K, K), optional
-        `cost[true, predicted]`, in the order of `classes_`.
+        `cost[true, predicted]`, in the order of `classes_`, or a data frame labelled with them.
     weights : array of shape (M,), optional
         The members' weights in p* (18).
     ties, optimism, floor
@@ -72,7 +72,7 @@ class CredalClassifier(EnsembleSetClassifier):
         rule: str = "ead",
         credal_set: str = "quantile",
         alphas: Sequence[float] = PAPER_GRID,
-        cost: ArrayLike | None = None,
+        cost: CostLike = None,
         weights: ArrayLike | None = None,
         ties: str = "break",
         optimism: float = 0.5,
@@ -129,10 +129,11 @@ class CredalClassifier(EnsembleSetClassifier):
 
     def predict(self, X: Features) -> NDArray[Any]:
         X = self._checked(X)
-        gain = check_cost(self.decider_.nested.cost, len(self.classes_))
 
         def best(members: Floats) -> Ints:
-            return best_in_set(self.decider_.predict(members), average(members), gain)
+            return best_class(
+                average(members), self.decider_.nested.cost, self.decider_.predict(members)
+            )
 
         return self.classes_[self.members_.map(best, X)]
 
@@ -169,15 +170,13 @@ class CredalClassifier(EnsembleSetClassifier):
                 raise ValueError("coverage takes the place of alpha: give only one a number")
 
     def _nested(self) -> NestedSets:
-        n_members, n_classes = self.members_.shape
-        gain = check_cost(self.cost, n_classes)
         return NestedSets(
             as_distance(self.distance, self.floor),
             check_choice("credal_set", self.credal_set, SETS),
             check_choice("rule", self.rule, RULES),
             check_choice("tie rule", self.ties, TIE_RULES),
-            None if gain is None else -gain,
-            check_weights(self.weights, n_members),
+            as_costs(self.cost, self.classes_),
+            check_weights(self.weights, self.members_.shape[0]),
             check_fraction("optimism", self.optimism),
         )
 

@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import AfterValidator
 
 from credal_exp.cache import Arrays
-from credal_exp.credal.arrays import Floats
+from credal_exp.credal.costs import Costs
 from credal_exp.credal.nested import SETS, NestedSets
 from credal_exp.credal.sets import TIE_RULES
 from credal_exp.run.units import Unit
@@ -53,7 +53,7 @@ class CredalTask(Task):
     optimism: Fraction
     alphas: Annotated[OneOrMore[Fraction], AfterValidator(lambda levels: tuple(sorted(levels)))]
 
-    def predictors(self, settings: Settings, cost: Floats | None = None) -> dict[str, NestedSets]:
+    def predictors(self, settings: Settings, cost: Costs | None = None) -> dict[str, NestedSets]:
         """Return each distance with each rule and kind of set, by name: `kl-ead`, for example."""
         return {
             f"{name}-{rule}-{kind}".removesuffix("-quantile"): NestedSets(

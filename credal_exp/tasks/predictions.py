@@ -7,11 +7,12 @@ import pandas as pd
 
 from credal_exp.cache import Arrays
 from credal_exp.credal.arrays import Bools, Floats
-from credal_exp.credal.checks import check_choice, check_cost
+from credal_exp.credal.checks import check_choice
+from credal_exp.credal.costs import Costs, best_class
 from credal_exp.credal.nested import NESTED_RULES, Decider, NestedSets
-from credal_exp.credal.scores import robust_sum, supporters
+from credal_exp.credal.scores import robust_cost_margin, robust_sum, supporters
 from credal_exp.credal.ties import TIE
-from credal_exp.credal.utilities import best_in_set, sizes
+from credal_exp.credal.utilities import sizes
 from credal_exp.data.members import read_cost
 from credal_exp.errors import UserError
 from credal_exp.tasks.base import CredalTask
@@ -33,7 +34,9 @@ class PredictingTask(CredalTask):
     def predictor(self, settings: Settings, labels: Sequence[str]) -> NestedSets:
         """Return the one way of predicting that the options describe."""
         settings.without_noise()
-        cost = None if self.cost is None else read_cost(self.cost, labels, settings.reading())
+        cost = (
+            None if self.cost is None else Costs(read_cost(self.cost, labels, settings.reading()))
+        )
         nested, *others = self.predictors(settings, cost).values()
         if others:
             raise UserError("this task takes one distance, rule and task.set; sweep with -m")
@@ -74,10 +77,13 @@ def describe(decider: Decider, members: Floats) -> Floats:
     mean, the lower and the upper probabilities, and the predicted set."""
     hull = decider.nested.widest(members)
     sets, credal = decider.decide(hull), decider.credal_set(hull)
-    best = best_in_set(sets, hull.mean, check_cost(decider.nested.cost, members.shape[2]))
+    best = best_class(hull.mean, decider.nested.cost, sets)
     centre, ordered = hull.points[:, 0], hull.points[:, 1:].copy()
     places = np.tile(np.arange(members.shape[1], dtype=float), (len(members), 1))
-    sureness = robust_sum(ordered, centre, supporters(ordered, centre, places, "nearest"), "sm")
+    if decider.nested.cost is None:
+        sureness = robust_sum(ordered, centre, supporters(ordered, centre, places, "nearest"), "sm")
+    else:
+        sureness = robust_cost_margin(ordered, centre, places, "nearest", decider.nested.cost)
     return np.column_stack([best, sureness, hull.mean, credal.lower, credal.upper, sets])
 
 
