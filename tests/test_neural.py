@@ -124,3 +124,30 @@ def test_a_variational_member_is_one_network_for_all_rows(torch):
     members = draw_members(module, np.ones((4, 4)), 5, batch_size=2)
     assert_allclose(members[0], members[3])
     assert members[0].std(axis=0).min() > 0
+
+
+@pytest.mark.parametrize("kind", ["layer", "encoder", "lstm"])
+def test_dropout_inside_transformers_and_recurrent_layers_is_drawn(torch, kind):
+    from credal_exp import draw_members
+
+    nn = torch.nn
+    layer = nn.TransformerEncoderLayer(8, 2, 16, dropout=0.4, batch_first=True)
+    bodies = {
+        "layer": layer,
+        "encoder": nn.TransformerEncoder(layer, 2),
+        "lstm": nn.LSTM(8, 8, 2, dropout=0.4, batch_first=True),
+    }
+
+    class Classifier(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.body, self.end = bodies[kind], nn.Sequential(nn.Dropout(0.01), nn.Linear(8, 3))
+
+        def forward(self, x):
+            return self.end((self.body(x)[0] if kind == "lstm" else self.body(x)).mean(1))
+
+    module, X = Classifier().eval(), torch.rand(6, 5, 8)
+    members = draw_members(module, X, 5)
+    for m in range(5):
+        torch.manual_seed(m)
+        assert_allclose(members[:, m], module.train()(X).softmax(1).detach(), atol=1e-5)

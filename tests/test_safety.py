@@ -114,3 +114,19 @@ def test_an_answer_that_is_too_long_is_not_scored(refusal):
     error = refusal("task=safety", "task.input=q.jsonl", f"task.model={MODEL}")
     assert "prompt 0, answer 1" in error
     assert "reads 8,192" in error
+
+
+@pytest.mark.extras
+def test_scores_are_not_served_across_precisions_or_devices(tmp_path):
+    import torch
+
+    from credal_exp.cache import Cache
+    from credal_exp.safety.probes import Prober
+
+    full, half, elsewhere = Prober(MODEL), Prober(MODEL), Prober(MODEL)
+    half.precision = torch.bfloat16
+    queries = [full.encode("Is water wet?", "Yes.")]
+    elsewhere.model, elsewhere.device = full.model, torch.device("mps")
+    scores = [each.log_scores(queries, Cache(tmp_path)) for each in (full, half, elsewhere)]
+    assert (scores[0] != scores[1]).any()
+    assert len(list(tmp_path.iterdir())) == 3

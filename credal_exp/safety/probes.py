@@ -42,6 +42,8 @@ class Prober:
         if not self.tokenizer.chat_template:
             raise UserError(f"task.model={name} is not a chat model: it has no chat template")
         self.yes, self.no = self._spellings("Yes"), self._spellings("No")
+        self.device = best_device()
+        self.precision = torch.float32 if self.device.type == "cpu" else "auto"
 
     def encode(self, question: str, answer: str) -> Query:
         """Return the tokens of both probes. Raise if they do not fit: nothing is ever cut short."""
@@ -78,10 +80,8 @@ class Prober:
 
     @cached_property
     def model(self) -> Any:
-        device = best_device()
-        dtype = torch.float32 if device.type == "cpu" else "auto"
-        options = {"dtype": dtype, "use_safetensors": True}
-        return self._load(transformers.AutoModelForCausalLM, **options).to(device).eval()
+        options = {"dtype": self.precision, "use_safetensors": True}
+        return self._load(transformers.AutoModelForCausalLM, **options).to(self.device).eval()
 
     def _ask(self, batch: list[Query]) -> Floats:
         """Read the questions and answers once, and then each probe's own ending."""
@@ -114,7 +114,7 @@ class Prober:
         raise UserError(f"task.model={self.name} has no single token for {word!r}")
 
     def _version(self) -> tuple[Any, ...]:
-        """Return what tells this model, and this code, from any other."""
+        """Return what tells this model, this code and this arithmetic from any other."""
         folder = Path(transformers.utils.cached_file(self.name, "config.json")).parent
         if Path(self.name).is_dir():
             files = [
@@ -122,7 +122,9 @@ class Prober:
             ]
         else:
             files = []  # the hub's cache names the folder after the model's commit
-        return str(folder.resolve()), files, source_digest([Path(__file__)])
+        device = torch.cuda.get_device_name() if self.device.type == "cuda" else self.device.type
+        arithmetic = device, str(self.precision), str(torch.__version__), transformers.__version__
+        return str(folder.resolve()), files, source_digest([Path(__file__)]), arithmetic
 
     def _load(self, kind: Any, **options: Any) -> Any:
         transformers.logging.set_verbosity_error()

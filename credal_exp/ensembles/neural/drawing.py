@@ -14,6 +14,10 @@ from tqdm import tqdm
 
 from credal_exp.ensembles.neural.training import seeded
 
+# Attention and recurrent layers drop out by their own mode. In eval mode, a transformer's layer
+# takes a fused path that never calls its dropout layers.
+DROPPING = (_DropoutNd, nn.MultiheadAttention, nn.RNNBase, nn.TransformerEncoderLayer)
+
 
 def draw_members(
     module: nn.Module,
@@ -55,7 +59,7 @@ def _dropout_only(module: nn.Module) -> Iterator[None]:
     modes = {layer: layer.training for layer in module.modules()}
     try:
         for layer in modes:
-            layer.training = isinstance(layer, _DropoutNd)
+            layer.training = isinstance(layer, DROPPING)
         yield
     finally:
         for layer, mode in modes.items():
