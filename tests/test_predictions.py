@@ -159,3 +159,11 @@ def test_decide_refuses_pickles_logits_and_lacking_members(refusal, members):
     faults = {"pickled.npy": "never loaded", "logits.npy": "is negative", "short.csv": "'r3' lacks"}
     for file, message in faults.items():
         assert message in refusal("task=decide", f"task.input={file}", "task.alpha=0.3")
+
+
+def test_keeping_the_last_column_does_not_change_the_target(run, iris):
+    iris.assign(site=["x", "y"] * 75).iloc[:, [0, 2, 5, 4]].to_csv("train.csv", index=False)
+    call = "task=predict", "dataset=train.csv", "task.input=train.csv", "task.keep=[species]"
+    assert "Target 'species'" in run(*call, *QUICK)
+    table = pd.read_csv("out/predictions.csv")
+    assert (table.prediction == table.species).mean() > 0.9

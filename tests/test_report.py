@@ -56,3 +56,12 @@ def test_the_page_shows_everything_in_chromium_with_no_network(run):
     assert min(widths) > 500
     assert first_row[:2] == ["wine", f"{100 * pd.read_csv('out/summary.csv').u65[0]:.2f}"]
     assert [url for url in requests if not url.startswith("data:")] == [address]
+
+
+@pytest.mark.parametrize(("task", "cell"), [("setvalued", "100.00"), ("ood", "0.500")])
+def test_whole_numbers_are_printed_like_any_score(run, task, cell):
+    rows = "".join(f"{10 * (i % 3) + 0.5},{'abc'[i % 3]}\n" for i in range(150))
+    Path("perfect.csv").write_text("x,y\n" + rows)
+    printed = run(f"task={task}", "dataset=perfect.csv", *QUICK)
+    assert cell in printed
+    assert not {"0", "1"} & set(printed.split("perfect ")[-1].split())

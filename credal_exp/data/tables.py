@@ -19,14 +19,13 @@ MARKS = {"point": ".", "comma": ","}
 def to_dataset(table: Table, name: str, source: str, reading: Reading) -> Dataset:
     """Return the labelled rows of a table, with its columns typed."""
     ignored = {table.find(column) for column in reading.ignore}
-    unlearned = {column.casefold() for column in reading.unlearned}
-    ignored |= {column for column in table.cells.columns if column.casefold() in unlearned}
     categorical = {table.find(column) for column in reading.categorical}
     names = [column for column in table.cells.columns if column not in ignored]
     if len(names) < 2:
         raise UserError(f"{table.where} needs a class column and a feature, but has only {names}")
     target = names[-1] if reading.target is None else table.find(reading.target, "target column")
-    names = [column for column in names if column != target]
+    unlearned = {column.strip().casefold() for column in reading.unlearned}
+    names = [column for column in names if column != target and column.casefold() not in unlearned]
     labels = table.text(target)
     _check_header(table, names, target)
     mark = mark_of(

@@ -24,17 +24,17 @@ def parts(run: Run) -> Iterator[Part]:
     """Yield the report of `task=deep`."""
     summary = run.table("summary").set_index("distance")
     dataset, ensemble = summary.dataset.iloc[0], summary.ensemble.iloc[0]
-    cells = printed(summary[["accuracy", "u65", "u80"]].astype(float), per_cent)
+    cells = printed(summary[["accuracy", "u65", "u80"]], per_cent)
     for distance, figures in SLIDES.get(dataset, {}).items():
         if distance in cells.index:
             cells.loc[distance] += [f" ({figure:.2f})" for figure in figures]
-    cells = cells.join(printed(summary[["credal_u65", "credal_u80"]].astype(float), per_cent))
+    cells = cells.join(printed(summary[["credal_u65", "credal_u80"]], per_cent))
     cells = cells.join(printed(summary[["alpha"]]))
     title = f"{ensemble} on {dataset}, in %" + " (and the slides' figures)" * (dataset in SLIDES)
     yield Table(title, cells.reset_index(), "summary")
 
     for prefix, name in SETS.items():
-        shares = summary[[f"{prefix}_{outcome}" for outcome in OUTCOMES]].astype(float)
+        shares = summary[[f"{prefix}_{outcome}" for outcome in OUTCOMES]]
         cells = printed(shares.set_axis(list(OUTCOMES.values()), axis=1), per_cent)
         cells["size of the larger sets"] = summary[f"{prefix}_set_size"].map("{:.2f}".format)
         title = f"The {name}, in % of the rows whose precise prediction is right, or is wrong"

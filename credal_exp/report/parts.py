@@ -38,13 +38,18 @@ class Sheet:
 Part = Table | Picture | Sheet | str
 
 
-def printed(values: pd.DataFrame, spell: Callable[[float], str] = "{:.4g}".format) -> pd.DataFrame:
-    """Return a frame as text, with an empty cell for an undefined value."""
+def printed(values: pd.DataFrame, spell: Callable[[float], str] | None = None) -> pd.DataFrame:
+    """Return a frame as text, with an empty cell for an undefined value.
+
+    `spell` is for every number, since a CSV file does not tell a perfect score from a count.
+    """
 
     def cell(value: object) -> str:
         if pd.isna(value):
             return ""
-        return spell(value) if isinstance(value, float) else str(value)
+        if spell and isinstance(value, int | float):
+            return spell(value)
+        return f"{value:.4g}" if isinstance(value, float) else str(value)
 
     return values.astype(object).map(cell)
 
