@@ -89,3 +89,8 @@ def server(monkeypatch):
         monkeypatch.setattr(openml.config, "apikey", "")
         monkeypatch.setattr(downloads, "PATIENCE", 1)
         yield running
+
+
+@pytest.fixture
+def Xy(iris):
+    return iris.drop(columns="species"), iris.species

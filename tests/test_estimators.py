@@ -10,12 +10,13 @@ from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_digits, make_classification
 from sklearn.ensemble import BaggingClassifier, ExtraTreesClassifier, RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score, train_test_split
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -38,12 +39,10 @@ ENSEMBLES = {
     "bagging": BaggingClassifier(n_estimators=10, max_features=0.5),
     "list": [GaussianNB(), LogisticRegression(max_iter=500), DecisionTreeClassifier()],
     "pipeline": make_pipeline(StandardScaler(), Forest(15)),
+    "one classifier": GaussianNB(),
+    "no probabilities": make_pipeline(StandardScaler(), SVC()),
+    "own members": NDCClassifier(Forest(15)),
 }
-
-
-@pytest.fixture
-def Xy(iris):
-    return iris.drop(columns="species"), iris.species
 
 
 @parametrize_with_checks(
@@ -112,7 +111,7 @@ def test_a_bagged_member_that_lacks_a_class_or_some_features(Xy):
     )
     bagging.fit(*Xy)
     assert min(len(member.classes_) for member in bagging) < 3
-    model = CredalClassifier(bagging, alpha=0.5).fit(*Xy)
+    model = CredalClassifier(FrozenEstimator(bagging), alpha=0.5).fit(*Xy)
     assert_allclose(model.predict_proba(Xy[0]), bagging.predict_proba(Xy[0]))
 
 
@@ -132,23 +131,14 @@ def test_members_may_encode_text_columns_by_name(Xy):
         assert CredalClassifier(ensemble, cv=3, random_state=0).fit(X, y).score(X, y) > 0.9
 
 
-@pytest.mark.parametrize("kind", [Forest, RandomForestClassifier])
-@pytest.mark.parametrize("wrap", [lambda e: e, FrozenEstimator, lambda e: [e]])
-def test_fitted_members_are_never_refitted_not_even_by_a_clone(kind, wrap, Xy):
-    X, y = Xy
-    fitted = kind(10, random_state=0).fit(X[50:], y[50:])  # it never saw setosa
-    model = clone(CredalClassifier(wrap(fitted), alpha="holdout")).fit(X[:60], y[:60])
-    assert list(model.classes_) == ["setosa", "versicolor", "virginica"]
-    assert_allclose(model.predict_proba(X), np.c_[np.zeros(150), fitted.predict_proba(X)])
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"distance": "kll"}, "did you mean 'kl'"),
         ({"alpha": 2}, "from 0 to 1"),
         ({"cost": np.ones((2, 2))}, r"shape \(3, 3\)"),
-        ({"ensemble": GaussianNB()}, "ensemble must be"),
+        ({"ensemble": LinearRegression()}, "ensemble must be"),
+        ({"ensemble": GaussianNB}, "ensemble must be"),
         ({"ensemble": ExtraTreesClassifier(3), "alpha": "oob"}, "bootstrap=True"),
         ({"coverage": 0.9, "alpha": 0.3}, "give only one"),
     ],
@@ -156,17 +146,6 @@ def test_fitted_members_are_never_refitted_not_even_by_a_clone(kind, wrap, Xy):
 def test_wrong_options_are_explained(options, message, Xy):
     with pytest.raises(ValueError, match=message):
         CredalClassifier(**options).fit(*Xy)
-
-
-def test_fitted_members_are_not_tuned_on_rows_that_they_may_have_seen(Xy):
-    with pytest.raises(ValueError, match="fitted already"):
-        CredalClassifier([GaussianNB().fit(*Xy)]).fit(*Xy)
-
-
-def test_a_fitted_forest_refuses_other_features(Xy):
-    X, y = Xy
-    with pytest.raises(ValueError, match="feature names"):
-        CredalClassifier(Forest(3).fit(X, y), alpha=0.5).fit(X.iloc[:, ::-1], y)
 
 
 def test_costs_move_the_prediction(Xy):

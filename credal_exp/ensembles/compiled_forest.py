@@ -29,9 +29,10 @@ _tree_seeds_of_integer = lru_cache(maxsize=64)(tree_seeds)
 
 @dataclass(frozen=True, eq=False)
 class CompiledForest(FittedEnsemble):
-    """Trees in flat arrays."""
+    """Trees in flat arrays. Kernels do not check bounds, so every way into one checks shapes."""
 
     nodes: Nodes
+    n_features: int
 
     values_per_call = 1 << 21
 
@@ -43,7 +44,9 @@ class CompiledForest(FittedEnsemble):
         draw = _tree_seeds_of_integer if isinstance(random_state, int) else tree_seeds
         seeds = draw(random_state, n_trees)
         y = np.array(y, dtype=np.intp)
-        return cls(grow_forest(_columns(X), y, n_classes, seeds, **limits))
+        if y.shape != X.shape[:1] or not 0 <= y.min() <= y.max() < n_classes:
+            raise ValueError(f"each of the {X.shape[0]} rows needs one of {n_classes} classes")
+        return cls(grow_forest(_columns(X), y, n_classes, seeds, **limits), X.shape[1])
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -66,11 +69,16 @@ class CompiledForest(FittedEnsemble):
         return (self.nodes.draws[:, :n_rows] == 0).T
 
     def chosen_members(self, X: Features, chosen: Ints) -> Floats:
-        return _chosen_members(self.nodes, _columns(X), chosen)
+        return _chosen_members(self.nodes, self._checked_columns(X), chosen)
 
     def leaves(self, X: Features) -> Leaves:
         """Return, as (M, n), the leaf of each tree that each row reaches."""
-        return _route(self.nodes, _columns(X), np.ones((1, X.shape[0]), dtype=bool))
+        return _route(self.nodes, self._checked_columns(X), np.ones((1, X.shape[0]), dtype=bool))
+
+    def _checked_columns(self, X: Features) -> Columns:
+        if X.shape[1:] != (self.n_features,):
+            raise ValueError(f"the forest has {self.n_features} features, but X is {X.shape}")
+        return _columns(X)
 
 
 def _columns(X: Features) -> Columns:

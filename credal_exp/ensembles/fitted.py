@@ -33,13 +33,13 @@ class FittedEnsemble(ABC):
     def members(self, X: Features) -> Floats:
         """Return the (n, M, K) members."""
 
-    @abstractmethod
     def counts(self, X: Features) -> Floats:
         """Return the (n, M, K) class counts of the leaves that the rows reach."""
+        raise ValueError("the cautious forest needs an ensemble of trees")
 
-    @abstractmethod
     def unseen(self, n_rows: int) -> Bools:
         """Mark, as (n, M), the members that never saw each training row."""
+        return np.zeros((n_rows, self.shape[0]), dtype=bool)
 
     def mean(self, X: Features) -> Floats:
         """Return the (n, K) mean of the members."""

@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from credal_exp.credal.arrays import Floats, Ints
 from credal_exp.credal.ties import first_best
+from credal_exp.ensembles.classifiers import FittedClassifier
 from credal_exp.ensembles.compiled_forest import CompiledForest
 from credal_exp.ensembles.fitted import Features, FittedEnsemble
 from credal_exp.ensembles.scikit import ScikitEnsemble
@@ -76,12 +77,12 @@ class Forest(ClassifierMixin, BaseEstimator):
 
     def predict_members(self, X: Features) -> Floats:
         """Return each tree's probabilities, as (n, M, K)."""
-        X = self._checked(X)
+        X = self.checked(X)
         return self.trees_.members(X)
 
     def predict_proba(self, X: Features) -> Floats:
         """Return the members' mean, as (n, K)."""
-        X = self._checked(X)
+        X = self.checked(X)
         return self.trees_.mean(X)
 
     def predict(self, X: Features) -> NDArray[Any]:
@@ -89,12 +90,17 @@ class Forest(ClassifierMixin, BaseEstimator):
         best = first_best(self.predict_proba(X))
         return self.classes_[best]
 
+    def checked(self, X: Features) -> Features:
+        """Return `X` as the trees take it, if it has the features of `fit`."""
+        check_is_fitted(self)
+        return validate_data(self, X, reset=False, **TREE_INPUT)
+
     def grow(self, X: Features, codes: Ints, classes: NDArray[Any]) -> FittedEnsemble:
         """Return trees for checked features and the labels `classes[codes]`, without fitting."""
         limits = self._compiled_limits(X)
         if limits is None:
             forest = RandomForestClassifier(**self.get_params()).fit(X, classes[codes])
-            return ScikitEnsemble.of_parent(forest, classes)
+            return ScikitEnsemble.of(FittedClassifier.of(forest, classes))
         return CompiledForest.grow(
             X, codes, len(classes), self.n_estimators, self.random_state, **limits
         )
@@ -123,10 +129,6 @@ class Forest(ClassifierMixin, BaseEstimator):
             and not np.isnan(X).any()
         )
         return {name: int(value) for name, value in limits.items()} if compilable else None
-
-    def _checked(self, X: Features) -> Features:
-        check_is_fitted(self)
-        return validate_data(self, X, reset=False, **TREE_INPUT)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

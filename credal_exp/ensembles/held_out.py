@@ -11,7 +11,8 @@ from sklearn.utils import check_random_state
 from credal_exp.credal.arrays import Bools, Floats, Ints, kernel
 from credal_exp.credal.tuning import HeldOut
 from credal_exp.ensembles.fitted import Features, FittedEnsemble, rows_of
-from credal_exp.ensembles.fitting import Ensemble, fit_ensemble
+from credal_exp.ensembles.fitting import fit_ensemble
+from credal_exp.ensembles.kinds import Ensemble
 
 Fold = tuple[Ints, Ints]
 

@@ -6,22 +6,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, _safe_indexing, check_consistent_length, column_or_1d, get_tags
+from sklearn.utils import Tags, check_consistent_length, column_or_1d, get_tags
 from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from credal_exp.credal.arrays import Bools, Floats, Ints
 from credal_exp.credal.costs import best_class
-from credal_exp.ensembles.fitted import Features, FittedEnsemble
-from credal_exp.ensembles.fitting import (
-    Ensemble,
-    fit_ensemble,
-    known_classes,
-    parts,
-    with_seed,
-    wrap_fitted,
-)
+from credal_exp.ensembles.fitted import Features, FittedEnsemble, rows_of
+from credal_exp.ensembles.fitting import fit_ensemble
 from credal_exp.ensembles.forest import TREE_INPUT, Forest, classes_and_codes
+from credal_exp.ensembles.kinds import Ensemble, as_ensemble, frozen_classes, parts
 
 
 class EnsembleSetClassifier(ClassifierMixin, BaseEstimator, ABC):
@@ -32,9 +26,10 @@ class EnsembleSetClassifier(ClassifierMixin, BaseEstimator, ABC):
     members_: FittedEnsemble
 
     def fit(self, X: Features, y: ArrayLike) -> Self:
-        """Fit a copy of the ensemble, unless it came fitted."""
+        """Fit a copy of the ensemble, but for what is in a `FrozenEstimator`."""
         X, codes = self._learn_classes(X, y)
-        self.members_ = self._fitted(self._ensemble(), X, codes)
+        self.members_ = fit_ensemble(self._ensemble(), X, codes, self.classes_)
+        self._check_frozen(X)
         return self
 
     @abstractmethod
@@ -56,32 +51,29 @@ class EnsembleSetClassifier(ClassifierMixin, BaseEstimator, ABC):
         X = self._checked(X)
         return self.members_.members(X)
 
-    def _came_fitted(self) -> bool:
-        return self.ensemble is not None and bool(known_classes(self.ensemble))
+    def _frozen_classes(self) -> list[NDArray[Any]]:
+        return [] if self.ensemble is None else frozen_classes(self.ensemble)
+
+    def _check_frozen(self, X: Features) -> None:
+        if self._frozen_classes():
+            self.members_.members(rows_of(X, slice(1)))  # it raises if X has other features
 
     def _ensemble(self) -> Ensemble:
-        if self.ensemble is None:
-            return Forest(random_state=self.random_state)
-        if self._came_fitted() or self.random_state is None:
-            return self.ensemble
-        return with_seed(self.ensemble, self.random_state)
-
-    def _fitted(self, ensemble: Ensemble, X: Features, codes: Ints) -> FittedEnsemble:
-        if self._came_fitted():
-            return wrap_fitted(ensemble, self.classes_)
-        return fit_ensemble(ensemble, X, codes, self.classes_)
+        return as_ensemble(Forest() if self.ensemble is None else self.ensemble, self.random_state)
 
     def _learn_classes(self, X: Features, y: ArrayLike) -> tuple[Features, Ints]:
-        for part in parts(self.ensemble) if self._came_fitted() else ():
-            part.predict_proba(_safe_indexing(X, [0]))  # it raises if X has other features
         options = self._input_options(X)
         X, labels = validate_data(self, X, y, **options)
         if "skip_check_array" in options:
             labels = column_or_1d(labels, warn=True)
             check_consistent_length(X, labels)
         own, codes = classes_and_codes(labels)
-        known = known_classes(self.ensemble) if self._came_fitted() else []
-        self.classes_ = unique_labels(own, *known) if known else own
+        self.classes_ = unique_labels(*known) if (known := self._frozen_classes()) else own
+        if strangers := set(own.tolist()) - set(self.classes_.tolist()):
+            raise ValueError(
+                f"y has the labels {sorted(strangers)}, which no frozen member knows: their "
+                f"classes are {self.classes_.tolist()}. Use their labels, or leave those rows out"
+            )
         return X, np.searchsorted(self.classes_, own)[codes]
 
     def _checked(self, X: Features) -> Features:
@@ -89,19 +81,15 @@ class EnsembleSetClassifier(ClassifierMixin, BaseEstimator, ABC):
         return validate_data(self, X, reset=False, **self._input_options(X))
 
     def _input_options(self, X: Features) -> dict[str, Any]:
-        if self.ensemble is None or isinstance(self.ensemble, Forest):
+        if self.ensemble is None or all(isinstance(part, Forest) for part in parts(self.ensemble)):
             return TREE_INPUT
         # Other members may pick columns by name, or encode text.
         return {"skip_check_array": True} if hasattr(X, "iloc") else TREE_INPUT | {"dtype": None}
 
-    def __sklearn_clone__(self) -> Self:
-        # Cloning would strip fitted members of what they learned, and they would be refitted.
-        copy = super().__sklearn_clone__()
-        return copy.set_params(ensemble=self.ensemble) if self._came_fitted() else copy
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        inputs = [get_tags(part).input_tags for part in parts(self._ensemble())]
+        given = parts(Forest() if self.ensemble is None else self.ensemble)
+        inputs = [get_tags(part).input_tags for part in given if hasattr(part, "__sklearn_tags__")]
         tags.input_tags.allow_nan = all(part.allow_nan for part in inputs)
         tags.input_tags.sparse = all(part.sparse for part in inputs)
         return tags

@@ -7,7 +7,7 @@ from credal_exp.credal.arrays import Bools
 from credal_exp.credal.belief import IMPRECISION, LARGEST_SET, cautious_sets
 from credal_exp.credal.utilities import Utility, bayes_set
 from credal_exp.ensembles.fitted import Features
-from credal_exp.ensembles.fitting import Ensemble
+from credal_exp.ensembles.kinds import Ensemble
 from credal_exp.predictors.base import EnsembleSetClassifier
 
 

@@ -17,7 +17,8 @@ from credal_exp.credal.sets import TIE_RULES, CredalSet
 from credal_exp.credal.tuning import PAPER_GRID, HeldOut, tuned
 from credal_exp.ensembles import held_out
 from credal_exp.ensembles.fitted import Features, rows_of
-from credal_exp.ensembles.fitting import Ensemble
+from credal_exp.ensembles.fitting import fit_ensemble
+from credal_exp.ensembles.kinds import Ensemble
 from credal_exp.predictors.base import EnsembleSetClassifier
 
 
@@ -27,13 +28,14 @@ class CredalClassifier(EnsembleSetClassifier):
     Parameters
     ----------
     ensemble : estimator or list, default `Forest()`
-        A `Forest`, a scikit-learn forest, extra trees or bagging, a pipeline that ends in one of
-        those, or a list of classifiers. If it is fitted already, it is never refitted.
+        A `Forest`, scikit-learn's forest, extra trees or bagging, a classifier that has
+        `predict_members`, a pipeline that ends in one of those, or a list of classifiers. Any
+        other classifier is bagged. `fit` fits a clone, but leaves a `FrozenEstimator` as it is.
     distance : str or callable, default "sqe"
         A distance's name, or a function of (p, z) that returns a convex cvxpy expression.
     alpha : float, "cv", "oob" or "holdout", default "cv"
         The share of members to drop (for contamination sets, ε), or how to tune it for u65: by
-        cross-validation, out of bag, or, for fitted members, on the rows given to `fit`.
+        cross-validation, out of bag, or, for frozen members, on the rows given to `fit`.
         "holdout" is your word that the members never saw those rows.
     cv : int or splitter, default 10
         The inner folds. A number of folds is shuffled.
@@ -104,12 +106,18 @@ class CredalClassifier(EnsembleSetClassifier):
         ensemble = self._ensemble()
         levels = sorted(check_fraction("each of alphas", level) for level in self.alphas)
         fitting = X, codes
-        if self.coverage is not None and not self._came_fitted():
+        if self.coverage is not None and not self._frozen_classes():
             train, rest = held_out.calibration_split(
                 len(codes), self.calibration_size, self.random_state
             )
             fitting, X, codes = (rows_of(X, train), codes[train]), rows_of(X, rest), codes[rest]
-        self.members_ = self._fitted(ensemble, *fitting)
+        self.members_ = fit_ensemble(ensemble, *fitting, self.classes_)
+        self._check_frozen(X)
+        if self._frozen_classes() and self.members_.shape[0] == 1 and self.coverage is None:
+            raise ValueError(
+                "one frozen classifier is a single member, whose credal set is a point. Pass a "
+                "list of several, or leave it unfrozen to have it bagged"
+            )
 
         nested = self._nested()
         self.decider_: Decider
@@ -154,11 +162,14 @@ class CredalClassifier(EnsembleSetClassifier):
         if not isinstance(self.alpha, str):
             check_fraction("alpha", self.alpha)
         elif check_choice("alpha", self.alpha, ("cv", "oob", "holdout")) == "holdout":
-            if not self._came_fitted():
-                raise ValueError('alpha="holdout" is for fitted members; use "cv" or "oob"')
-        elif self._came_fitted():
+            if not self._frozen_classes():
+                raise ValueError(
+                    'alpha="holdout" is for members that `fit` leaves as they are: wrap the fitted '
+                    "ensemble, or each fitted member, in sklearn.frozen.FrozenEstimator"
+                )
+        elif self._frozen_classes():
             raise ValueError(
-                "the members are fitted already, and tuning on their own training rows would "
+                "the members are frozen, and tuning on their own training rows would "
                 'mislead. Give alpha a number, or pass alpha="holdout" and fit on rows that they '
                 "never saw"
             )

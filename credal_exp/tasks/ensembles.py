@@ -10,8 +10,8 @@ from sklearn.tree import DecisionTreeClassifier
 from credal_exp.cache import Cache
 from credal_exp.data.images import IMAGE_SETS, N_CLASSES, Images
 from credal_exp.data.limits import LIMITS
-from credal_exp.ensembles.fitting import Ensemble
 from credal_exp.ensembles.forest import Forest
+from credal_exp.ensembles.kinds import Ensemble
 from credal_exp.tasks.options import Count, Options
 
 if TYPE_CHECKING:

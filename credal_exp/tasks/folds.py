@@ -16,7 +16,8 @@ from credal_exp.data.catalogue import CATALOGUE
 from credal_exp.data.dataset import Dataset
 from credal_exp.data.noise import flip_labels
 from credal_exp.ensembles.fitted import FittedEnsemble
-from credal_exp.ensembles.fitting import Ensemble, fit_ensemble
+from credal_exp.ensembles.fitting import fit_ensemble
+from credal_exp.ensembles.kinds import Ensemble
 from credal_exp.run.units import Unit
 from credal_exp.tasks.base import Plan, Tables
 from credal_exp.tasks.settings import Settings

@@ -16,7 +16,8 @@ from credal_exp.credal.intervals import Intervals
 from credal_exp.credal.scores import robust_score
 from credal_exp.data.dataset import Dataset
 from credal_exp.data.images import IMAGE_SETS, Images, load_images
-from credal_exp.ensembles.fitting import Ensemble, fit_ensemble
+from credal_exp.ensembles.fitting import fit_ensemble
+from credal_exp.ensembles.kinds import Ensemble
 from credal_exp.errors import UserError
 from credal_exp.run.units import Unit
 from credal_exp.tasks.averages import tidy_table

@@ -16,7 +16,7 @@ from credal_exp.data.dataset import Dataset
 from credal_exp.data.encoding import encoder_for
 from credal_exp.data.files import read_table
 from credal_exp.data.tables import features_of
-from credal_exp.ensembles.fitting import Ensemble
+from credal_exp.ensembles.kinds import Ensemble
 from credal_exp.errors import UserError
 from credal_exp.predictors.calibrated import CalibratedSetClassifier
 from credal_exp.predictors.credal import CredalClassifier

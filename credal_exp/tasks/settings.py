@@ -17,7 +17,7 @@ from credal_exp.data.encoding import encoder_for
 from credal_exp.data.files import Reading
 from credal_exp.data.images import IMAGE_SETS
 from credal_exp.data.sources import SOURCES, load_datasets
-from credal_exp.ensembles.fitting import Ensemble
+from credal_exp.ensembles.kinds import Ensemble
 from credal_exp.errors import UserError
 from credal_exp.tasks.custom_distance import import_distance
 from credal_exp.tasks.ensembles import ENSEMBLES, NetworkOptions, TreeOptions

@@ -11,7 +11,8 @@ from credal_exp.credal.distances import Distance
 from credal_exp.credal.scores import plain_score, supporters
 from credal_exp.credal.ties import ascending
 from credal_exp.data.dataset import Dataset
-from credal_exp.ensembles.fitting import Ensemble, fit_ensemble
+from credal_exp.ensembles.fitting import fit_ensemble
+from credal_exp.ensembles.kinds import Ensemble
 from credal_exp.errors import UserError
 from credal_exp.run.units import Unit
 from credal_exp.tasks.base import Plan, Tables, Task
