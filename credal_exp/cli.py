@@ -9,41 +9,49 @@ import csv
 import os
 import shlex
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 from credal_exp.command.help import CONF, GROUPS, choices, keys_and_examples
 from credal_exp.errors import UserError
-from credal_exp.run.launching import prepare_workers
+from credal_exp.run.launching import environment, prepare_workers
 
 # Hydra's grammar would reject or misread many paths and column names, so these are taken as typed.
 TEXT_LIST_KEYS = ("dataset", "categorical", "ignore", "task.keep")
 TEXT_KEYS = (
     *TEXT_LIST_KEYS,
-    *("target", "sheet", "encoding", "out", "data_dir", "cache_dir", "note", "backend.address"),
+    *(
+        "target",
+        "sheet",
+        "encoding",
+        "out",
+        "data_dir",
+        "cache_dir",
+        "note",
+        "backend.address",
+        "backend.certificate",
+    ),
     *("task.input", "task.labels", "task.cost", "task.model", "task.fallback"),
 )
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def main(argv: Sequence[str] | None = None, when_loaded: Callable[[], object] = int) -> int:
     """Run the command, and return its exit status."""
     arguments = _parser().parse_intermixed_args(argv)
     try:
-        _run(arguments)
+        with environment():
+            _run(arguments, when_loaded)
     except UserError as error:
         return _fail(str(error))
     except OSError as error:  # a full disk, most often
         return _fail(f"{error}. Earlier results are untouched; mend that, and run again")
-    except KeyboardInterrupt:
-        print("\nStopped. Run the same command again to go on from here.", file=sys.stderr)
-        return 130
     return 0
 
 
 def _fail(message: str) -> int:
-    print(f"credal-exp: error: {message}", file=sys.stderr)
+    print(f"credal-exp: error: {' '.join(message.splitlines())}", file=sys.stderr)
     return 2
 
 
@@ -69,7 +77,7 @@ def configuration(overrides: Sequence[str]) -> dict[str, Any]:
     return config
 
 
-def _run(arguments: argparse.Namespace) -> None:
+def _run(arguments: argparse.Namespace, when_loaded: Callable[[], object]) -> None:
     resolve = arguments.resolve or not arguments.cfg
     calls = _configurations(arguments.overrides, arguments.multirun, arguments.config_dir, resolve)
     if arguments.cfg:
@@ -83,6 +91,7 @@ def _run(arguments: argparse.Namespace) -> None:
     from credal_exp.command.jobs import prepare, run_all
     from credal_exp.run.compiling import announced_compilation
 
+    when_loaded()
     jobs = [prepare(config, command) for command, config in calls]
     with announced_compilation(_say):
         run_all(jobs, arguments.multirun, _say)

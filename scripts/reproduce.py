@@ -8,7 +8,8 @@ from pathlib import Path
 
 from credal_exp import cli
 from credal_exp.data.catalogue import CATALOGUE
-from credal_exp.data.downloads import USER_CACHE, DownloadError, authors_file
+from credal_exp.data.downloads import DownloadError, authors_file
+from credal_exp.locations import user_cache
 
 # Each run, and the files of the paper that it makes. The other presets are parts of these runs.
 RUNS = {
@@ -34,7 +35,7 @@ def edition_for(arguments: argparse.Namespace) -> str:
         return "quick"
     try:
         for name in CATALOGUE:
-            authors_file(name, Path(arguments.data_dir or USER_CACHE / "data").expanduser())
+            authors_file(name, Path(arguments.data_dir or user_cache("data")).expanduser())
     except DownloadError as error:
         print(f"The authors' files cannot be had: {error}.\nRunning the ten bundled sets instead.")
         return "bundled"

@@ -88,6 +88,7 @@ def server(monkeypatch):
         monkeypatch.setattr(openml.config, "server", running.url)
         monkeypatch.setattr(openml.config, "apikey", "")
         monkeypatch.setattr(downloads, "PATIENCE", 1)
+        monkeypatch.setattr(downloads, "PAUSES", (0, 0, 0))
         yield running
 
 

@@ -9,27 +9,36 @@ DESCRIPTION = """<oml:data_set_description xmlns:oml="http://openml.org/openml">
 <oml:id>{id}</oml:id><oml:name>set</oml:name><oml:version>1</oml:version>
 <oml:format>ARFF</oml:format><oml:url>{url}/{id}.arff</oml:url>
 <oml:default_target_attribute>{target}</oml:default_target_attribute>
-<oml:md5_checksum>{md5}</oml:md5_checksum></oml:data_set_description>"""
+{more}<oml:md5_checksum>{md5}</oml:md5_checksum></oml:data_set_description>"""
 
 
 class Server(ThreadingHTTPServer):
-    """Serves `files`. `fault` is None, "stall", "cut" or "corrupt", and spares descriptions."""
+    """Serves `files`. `fault` is None, "stall", "cut" or "corrupt", and spares descriptions.
+
+    `errors` are the statuses and bodies with which the next requests are answered.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.files, self.fault, self.closing = {}, None, threading.Event()
+        self.errors = []
 
-    def offer(self, dataset_id, table, target, nominal=()):
+    def offer(self, dataset_id, table, target, nominal=(), more="", rows=None):
         """Publish a frame as an OpenML data set."""
         lines = ["@relation set"]
         for name, column in table.items():
             values = ",".join(sorted(set(column.dropna().astype(str))))
             kind = f"{{{values}}}" if name in nominal else "numeric"
             lines.append(f"@attribute '{name}' {kind}")
-        rows = table.to_csv(index=False, header=False, na_rep="?")
+        rows = rows or table.to_csv(index=False, header=False, na_rep="?")
         arff = "\n".join([*lines, "@data", rows]).encode()
-        facts = {"id": dataset_id, "url": self.url, "md5": hashlib.md5(arff).hexdigest()}
+        facts = {
+            "more": more,
+            "id": dataset_id,
+            "url": self.url,
+            "md5": hashlib.md5(arff).hexdigest(),
+        }
         self.files[f"/{dataset_id}.arff"] = arff
         self.files[f"/data/{dataset_id}"] = DESCRIPTION.format(target=target, **facts).encode()
 
@@ -37,6 +46,11 @@ class Server(ThreadingHTTPServer):
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         path = self.path.partition("?")[0]
+        if self.server.errors:
+            status, body = self.server.errors.pop(0)
+            self.send_response(status)
+            self.end_headers()
+            return self.wfile.write(body.encode())
         if path not in self.server.files:
             return self.send_error(404)
         content = self.server.files[path]

@@ -3,6 +3,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -13,15 +14,25 @@ from credal_exp.run import cluster
 from credal_exp.run.units import Unit
 from tests.test_command import OWN_DISTANCE, csv_bytes
 from tests.test_interruptions import entries, wait_until
+from tests.test_surroundings import interrupted
 
 pytestmark = pytest.mark.extras
 JOB = ("task=sampling", "dataset=wine", "task.repeats=6", "task.scores=sm")
 
 
+def certificate(name):
+    from distributed import Security
+
+    keys = Security.temporary()
+    Path(name).write_text(keys.tls_client_key + keys.tls_client_cert)
+    return str(Path(name).absolute())
+
+
 @pytest.fixture
-def dask(tmp_path_factory):
+def dask(tmp_path_factory, request):
     """Start a scheduler on loopback, and return its address and a function that adds a worker."""
     elsewhere = tmp_path_factory.mktemp("node")
+    pem = certificate("cluster.pem") if hasattr(request, "param") else None
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -29,6 +40,7 @@ def dask(tmp_path_factory):
 
         def start(*arguments):
             options = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+            options += ("--tls-ca-file", pem, "--tls-cert", pem, "--tls-key", pem) if pem else ()
             call = [sys.executable, "-m", "dask", *arguments, *options]
             process = stack.enter_context(
                 subprocess.Popen(call, cwd=elsewhere, stderr=subprocess.DEVNULL)
@@ -36,7 +48,7 @@ def dask(tmp_path_factory):
             stack.callback(process.kill)
             return process
 
-        address = f"tcp://127.0.0.1:{port}"
+        address = f"{'tls' if pem else 'tcp'}://127.0.0.1:{port}"
         start("scheduler", "--port", str(port))
         yield address, lambda: start("worker", address, "--nthreads", "1", "--no-nanny")
 
@@ -94,3 +106,33 @@ def test_a_cluster_without_workers(refusal, dask):
 def test_a_unit_that_keeps_killing_its_worker():
     with pytest.raises(UserError, match="killed its worker"):
         list(cluster.on_cluster({0: Unit(os._exit, (1,))}, None, n_jobs=1, patience=60))
+
+
+@pytest.mark.parametrize("dask", ["tls"], indirect=True)
+def test_a_cluster_with_tls_takes_work_only_from_who_has_its_key(run, refusal, dask, monkeypatch):
+    address, add_worker = dask
+    add_worker()
+    job = "task=simplex", "backend=dask", f"backend.address={address}", "cache=false"
+    run(*job, "backend.certificate=cluster.pem", "out=cluster")
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 1)
+    assert "need each other" in refusal(*job)
+    assert "refuses the certificate" in refusal(*job, f"backend.certificate={certificate('x.pem')}")
+    assert "no Dask scheduler" in refusal(*job, f"backend.address={address.replace('tls', 'tcp')}")
+    run("task=simplex")
+    assert csv_bytes("cluster") == csv_bytes("out")
+
+
+def address_of_the_scheduler():
+    from distributed import get_worker
+
+    return get_worker().scheduler.address
+
+
+def test_the_local_cluster_is_closed_to_other_users():
+    ((_, address),) = cluster.on_cluster({0: Unit(address_of_the_scheduler, ())}, None, 1, 60)
+    assert address.startswith("tls://127.0.0.1:")
+
+
+@pytest.mark.parametrize("when", [lambda: time.sleep(4), lambda: wait_until(entries)])
+def test_ctrl_c_under_dask(run, when):
+    interrupted(*JOB, "backend=dask", "n_jobs=2", when=when)

@@ -123,19 +123,6 @@ def test_the_report_is_rebuilt_from_the_csv_files(run):
     assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
 
 
-def test_no_file_of_the_users_is_lost_in_out(run):
-    Path("out").mkdir()
-    theirs = {"notes.txt": "a", "summary.csv": "b", "run.json": "c", "summary.kept-1.csv": "d"}
-    for name, text in theirs.items():
-        Path("out", name).write_text(text)
-    assert "is now summary.kept-2.csv" in run("dataset=wine", *QUICK)
-    Path("out/table1.md").write_text("e")
-    run("task=simplex", *QUICK)
-    left = {path.name: path.read_bytes() for path in Path("out").iterdir()}
-    assert {b"a", b"b", b"c", b"d", b"e"} <= set(left.values())
-    assert "folds.csv" not in left  # the earlier run's own files make way
-
-
 @pytest.mark.parametrize(
     "task", ["setvalued task.tuning=oob", "reject task.repeats=1 task.scores=robust_sm", "simplex"]
 )

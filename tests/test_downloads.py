@@ -142,3 +142,50 @@ def test_without_the_authors_files_the_paper_folder_is_left_alone(
     assert {"dataset=bundled", "source=bundled", f"out={Path('results/bundled/table1')}"} <= set(
         calls[0]
     )
+
+
+def openml_error(code, message):
+    fields = f"<oml:code>{code}</oml:code><oml:message>{message}</oml:message>"
+    return 412, f'<oml:error xmlns:oml="http://openml.org/openml">{fields}</oml:error>'
+
+
+@pytest.mark.parametrize("source", ["authors", "openml"])
+def test_a_busy_server_is_asked_again(server, wine, tmp_path, source):
+    server.errors = [(504, "<html>Gateway Timeout")] * 4
+    with pytest.raises(UserError, match=r"kept answering '504.*Try again"):
+        load("wine", source, tmp_path)
+    server.errors = [(504, "<html>Gateway Timeout"), openml_error(107, "Database connection error")]
+    assert len(load("wine", source, tmp_path).y) == 178
+
+
+def test_an_unknown_id_is_not_worth_trying_again(server, refusal, monkeypatch):
+    monkeypatch.setattr(openml.config, "apikey", "secret")
+    server.errors = [openml_error(111, "Unknown dataset")] * 2
+    error = refusal("dataset=openml:99")
+    assert "no OpenML data set 99" in error
+    assert "Unknown dataset" in error
+    assert "again" not in error
+    assert "secret" not in error
+    assert len(server.errors) == 1
+
+
+@pytest.mark.parametrize("targets", ["species,genus", ""])
+def test_without_one_default_target_the_user_is_asked(server, run, refusal, iris, targets):
+    server.offer(7, iris.assign(genus=iris.species), targets, ["species", "genus"])
+    for _ in ("downloaded", "kept"):
+        assert "name the class column with target=" in refusal("dataset=openml:7")
+    printed = run("dataset=openml:7", "target=species", *QUICK)
+    assert (
+        ("4 features" in printed) == ("'genus': it is another target" in printed) == bool(targets)
+    )
+
+
+def test_a_sparse_set_with_nominal_and_ignored_columns(server, tmp_path):
+    table = pd.DataFrame({"x": [0, 2.5], "leak": [0, 1], "kind": ["a", "b"], "y": ["no", "yes"]})
+    more = "<oml:ignore_attribute>leak</oml:ignore_attribute>"
+    server.offer(8, table, "y", ["kind", "y"], more, "{2 b}\n{0 2.5,1 1,3 yes}\n" * 6)
+    data = load("openml:8", "auto", tmp_path)
+    assert [feature.name for feature in data.features] == ["x", "kind"]
+    assert data.X[:2, 0].tolist() == [0, 2.5]
+    assert [data.features[1].categories[int(code)] for code in data.X[:2, 1]] == ["b", "a"]
+    assert [data.labels[k] for k in data.y[:2]] == ["no", "yes"]

@@ -20,7 +20,8 @@ from credal_exp.report.build import build_report
 from credal_exp.run import cluster, driver, workers
 from credal_exp.run.csv_files import write_csv
 from credal_exp.run.driver import Say
-from credal_exp.run.folder import Run, check_writable, draft_of, publish
+from credal_exp.run.folder import check_writable, claimed, draft_of, publish
+from credal_exp.run.stored import Run
 from credal_exp.run.units import COMPUTING_LIBRARIES
 from credal_exp.tasks import (
     alpha,
@@ -91,7 +92,11 @@ class Job:
         if backend.name == "local":
             return partial(workers.on_this_machine, n_jobs=n_jobs)
         return partial(
-            cluster.on_cluster, address=backend.address, n_jobs=n_jobs, patience=backend.patience
+            cluster.on_cluster,
+            address=backend.address,
+            n_jobs=n_jobs,
+            patience=backend.patience,
+            certificate=backend.certificate,
         )
 
 
@@ -104,8 +109,13 @@ class Rebuild:
 
     def run(self, out: Path, say: Say) -> None:
         """Rebuild the report in `out`."""
-        with draft_of(self.stored.folder) as draft:
-            _report(self.stored, draft, self.stored.folder, self.settings.n_jobs, say)
+        with draft_of(out) as draft:
+            try:
+                _report(self.stored, draft, out, self.settings.n_jobs, say)
+            except (UserError, OSError):
+                raise
+            except Exception as error:  # a file that was changed can trip the report anywhere
+                raise UserError(f"the run in {out} is damaged: {error!r}") from error
 
 
 def prepare(config: dict[str, Any], command: str) -> Job | Rebuild:
@@ -134,7 +144,8 @@ def run_all(jobs: list[Job | Rebuild], sweep: bool, say: Say) -> None:
         for number, job in enumerate(jobs):
             out = job.settings.out or new
             assert out is not None
-            job.run(out / str(number) if sweep else out, say)
+            with claimed(out):
+                job.run(out / str(number) if sweep else out, say)
     except OutOfReachError as error:
         raise UserError(str(error)) from error
     finally:
@@ -146,7 +157,7 @@ def run_all(jobs: list[Job | Rebuild], sweep: bool, say: Say) -> None:
 def _report(run: Run, draft: Path, out: Path, n_jobs: int, say: Say) -> None:
     drawing = partial(workers.on_this_machine, n_jobs=n_jobs, compile_first=False)
     main_table = build_report(run, draft, drawing)
-    for note in publish(draft, out, run.record, keep_earlier=run.folder == out):
+    for note in publish(draft, out, run.record, is_rebuild=run.folder == out):
         say(note)
     say(f"\n{main_table}\n\nReport: {out / 'report.html'}")
 

@@ -1,6 +1,7 @@
 """Array types, the decorator for compiled kernels, and working through rows in blocks."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -21,7 +22,10 @@ def kernel(function: Function) -> Function:
     Numba notices changes only in the kernel's own file, so kernels that call each other must
     share one.
     """
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # there is no folder to keep it in, so each process compiles
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 def blocks(n_rows: int, values_per_row: int, values: int = BLOCK_VALUES) -> list[slice]:

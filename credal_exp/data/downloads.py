@@ -1,18 +1,13 @@
-"""Fetching data into `data_dir`. Only whole, checked files are kept."""
+"""Fetching files into `data_dir`. Only whole, checked files are kept."""
 
 import hashlib
-import logging
 import os
-import tempfile
-from collections.abc import Callable, Iterator
+import re
+import time
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partialmethod
 from pathlib import Path
 from typing import Any
-from unittest import mock
-
-import pandas as pd
-import platformdirs
 
 from credal_exp.cache import write_whole
 from credal_exp.data.catalogue import CATALOGUE
@@ -22,8 +17,10 @@ AUTHORS_URL = (
     "https://raw.githubusercontent.com/Haifei-ZHANG/Probability-Sets-Model/"
     "2eb5733d872f4561b1b1f9b4ad231161e35e90fd/data"
 )
-USER_CACHE = platformdirs.user_cache_path("credal-exp")
 PATIENCE = 15  # seconds of silence from a server
+PAUSES = (0.5, 2, 6)  # seconds before each further try, while a server is busy
+BUSY_STATUSES = (429, 500, 502, 503, 504)
+OPENML_BUSY = "107"  # its code for a database that is overloaded
 
 
 class DownloadError(UserError):
@@ -34,15 +31,10 @@ def authors_file(name: str, data_dir: Path) -> Path:
     """Return the path of the file behind the published table, downloading it if need be."""
     path, expected = data_dir / "authors" / f"{name}.csv", CATALOGUE[name].sha256
     if not path.exists():
-        import requests
-
         url = f"{os.environ.get('CREDAL_EXP_AUTHORS_URL', AUTHORS_URL)}/{name}.csv"
-        with _explained(url, f"put the file at {path}"):
-            response = requests.get(url, timeout=PATIENCE)
-            response.raise_for_status()
-            if hashlib.sha256(response.content).hexdigest() != expected:
-                raise ValueError("its SHA-256 checksum is wrong")
-        write_whole(path, lambda draft: draft.write_bytes(response.content))
+        with explained(url, f"put the file at {path}"):
+            content = checked(fetch(url), "sha256", expected)
+        write_whole(path, lambda draft: draft.write_bytes(content))
     elif hashlib.sha256(path.read_bytes()).hexdigest() != expected:
         raise DownloadError(
             f"{path} is not the authors' file: its SHA-256 checksum differs. "
@@ -51,64 +43,53 @@ def authors_file(name: str, data_dir: Path) -> Path:
     return path
 
 
-def openml_table(
-    dataset_id: int,
-    data_dir: Path,
-    check: Callable[[pd.DataFrame], object] = lambda table: None,
-    read: Callable[[Any], pd.DataFrame] = lambda dataset: dataset.get_data()[0],
-) -> pd.DataFrame:
-    """Return an OpenML data set, with its default target last. It is kept if `check` passes."""
-    path = data_dir / "openml" / f"{dataset_id}.parquet"
-    if path.exists():
-        return pd.read_parquet(path)
-    way_out = f"copy {path.name} into {path.parent} from a machine that has it"
-    with _explained(f"OpenML data set {dataset_id}", way_out), _careful_openml() as openml:
-        dataset = openml.datasets.get_dataset(dataset_id, download_data=True)
-        table, target = read(dataset), dataset.default_target_attribute
-    table = table[sorted(table.columns, key=lambda column: column == target)]
-    table = table.apply(lambda c: c.sparse.to_dense() if hasattr(c, "sparse") else c)
-    check(table)
-    write_whole(path, table.to_parquet)
-    return table
+def fetch(url: str, query: dict[str, str] | None = None) -> bytes:
+    """Return what a server has at `url`, asking again while it is busy."""
+    import requests
+
+    for pause in (0, *PAUSES):
+        time.sleep(pause)
+        response = requests.get(url, query, timeout=PATIENCE)
+        if response.ok:
+            return response.content
+        # The library's own message would show the query, which can hold an API key.
+        said = dict(re.findall(r"<oml:(code|message)>(.*?)<", response.text))
+        answer = said.get("message", f"{response.status_code} {response.reason}")
+        if response.status_code not in BUSY_STATUSES and said.get("code") != OPENML_BUSY:
+            raise LookupError(answer)
+    raise OSError(f"the server kept answering {answer!r}")
+
+
+def checked(content: bytes, algorithm: str, expected: str | None) -> bytes:
+    """Return `content`, unless it has another checksum than the one that is expected."""
+    if expected and hashlib.new(algorithm, content).hexdigest() != expected:
+        raise OSError("its checksum is wrong")
+    return content
 
 
 @contextmanager
-def _careful_openml() -> Iterator[Any]:
-    """Yield `openml` with a timeout, which it lacks, and with a cache of its own that a broken
-    download cannot outlive."""
-    import openml
-    import requests
-
-    patient = partialmethod(requests.Session.request, timeout=PATIENCE)
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        mock.patch.multiple(
-            openml.config, _root_cache_directory=Path(folder), connection_n_retries=1
-        ),
-        mock.patch.object(requests.Session, "request", patient),
-        mock.patch.dict(os.environ, OPENML_SKIP_PARQUET="true"),
-        # It logs a warning through the root logger for each uncompressed reply.
-        mock.patch.object(logging.root, "handlers", [logging.NullHandler()]),
-    ):
-        yield openml
-
-
-@contextmanager
-def _explained(what: str, way_out: str) -> Iterator[None]:
-    import requests
-
+def explained(what: str, way_out: str) -> Iterator[None]:
+    """Turn a failed download into a message that says whether to try again."""
     try:
         yield
-    except Exception as error:  # network, server, checksum or parser: the way out is the same
-        if isinstance(error, requests.Timeout) or "timed out" in str(error):
-            cause = f"the server sent nothing for {PATIENCE} seconds"
-        elif isinstance(error, requests.exceptions.ChunkedEncodingError):
-            cause = "the file was cut off"
-        elif isinstance(error, requests.ConnectionError):
-            cause = "the connection was refused, or the server could not be reached"
-        else:
-            cause = " ".join(str(error).split())[:300]
+    except LookupError as error:
         raise DownloadError(
-            f"could not download {what}: {cause}. Try again, or {way_out}, "
+            f"there is no {what} to download: the server answers {str(error)!r}"
+        ) from error
+    except (OSError, SyntaxError) as error:  # the network, the server, or a reply that is no XML
+        raise DownloadError(
+            f"could not download {what}: {_cause(error)}. Try again, or {way_out}, "
             "or use dataset=bundled source=bundled, which needs no network"
         ) from error
+
+
+def _cause(error: Any) -> str:
+    import requests
+
+    if isinstance(error, requests.Timeout) or "timed out" in str(error):
+        return f"the server sent nothing for {PATIENCE} seconds"
+    if isinstance(error, requests.exceptions.ChunkedEncodingError):
+        return "the file was cut off"
+    if isinstance(error, requests.ConnectionError):
+        return "the connection was refused, or the server could not be reached"
+    return " ".join(str(error).split())[:300]

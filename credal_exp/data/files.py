@@ -15,6 +15,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from credal_exp.credal.checks import unknown
+from credal_exp.data.arff_files import read_arff
 from credal_exp.data.limits import check_limits
 from credal_exp.errors import UserError
 
@@ -93,7 +94,7 @@ def read_table(path: Path, reading: Reading) -> Table:
         if suffix in (".parquet", ".pq"):
             return tidy(str(path), _parquet(path))
         if suffix == ".arff":
-            return tidy(str(path), _arff(path, reading))
+            return tidy(str(path), read_arff(path.read_text(reading.codec)))
         grid = _workbook(path, reading) if suffix in WORKBOOKS else _delimited(path, reading)
         return tidy(str(path), grid, has_names=False)
     except UserError:
@@ -225,12 +226,3 @@ def _parquet(path: Path) -> pd.DataFrame:
     check_limits(path, rows=metadata.num_rows, columns=metadata.num_columns)
     frame = pd.read_parquet(path)
     return frame.reset_index(drop=frame.index.name is None)
-
-
-def _arff(path: Path, reading: Reading) -> pd.DataFrame:
-    import arff
-
-    content = arff.loads(path.read_text(reading.codec))
-    kinds = dict(content["attributes"])
-    nominal = {name: "category" for name, kind in kinds.items() if isinstance(kind, list)}
-    return pd.DataFrame(content["data"], columns=list(kinds)).astype(nominal)

@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import io
 import math
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,7 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from credal_exp.credal.arrays import Ints
-from credal_exp.data.downloads import DownloadError, openml_table
+from credal_exp.data.downloads import DownloadError
+from credal_exp.data.openml_sets import openml_table
 from credal_exp.errors import UserError
 
 N_CLASSES = 10
@@ -93,9 +95,9 @@ def _read_idx(path: Path) -> NDArray[np.uint8]:
         raise UserError(f"{path} is not a whole IDX file: {error}") from error
 
 
-def _read_pixel_arff(dataset: Any) -> pd.DataFrame:
-    """Read straight into bytes: openml's own parser would hold each pixel as a Python float."""
-    with Path(dataset.data_file).open() as file:
+def _read_pixel_arff(content: bytes) -> pd.DataFrame:
+    """Read straight into bytes: an ARFF parser would hold each pixel as a Python float."""
+    with io.TextIOWrapper(io.BytesIO(content), "utf-8") as file:
         names = []
         while not (line := file.readline() or "@data").lower().startswith("@data"):
             names += [line.split()[1].strip("'\"")] if line.lower().startswith("@attr") else []

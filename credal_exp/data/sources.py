@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +13,9 @@ from credal_exp.credal.checks import unknown
 from credal_exp.data.catalogue import CATALOGUE, GROUPS
 from credal_exp.data.columns import numbers
 from credal_exp.data.dataset import Dataset, Feature, label_codes
-from credal_exp.data.downloads import DownloadError, authors_file, openml_table
+from credal_exp.data.downloads import DownloadError, authors_file
 from credal_exp.data.files import Reading, as_text, read_table, tidy
+from credal_exp.data.openml_sets import openml_table
 from credal_exp.data.tables import to_dataset
 from credal_exp.errors import UserError
 
@@ -58,10 +60,25 @@ def _load(name: str, source: str, data_dir: Path, reading: Reading) -> Dataset:
     if name in CATALOGUE:
         return _paper_set(name, _sources_of(name)[0] if source == "auto" else source, data_dir)
     if re.fullmatch(r"openml:\d+", name):
-        table = tidy(name, openml_table(int(name.removeprefix("openml:")), data_dir))
-        return to_dataset(table, name, "openml", reading)
+        return _openml_set(name, data_dir, reading)
     path = Path(name).expanduser()
     return to_dataset(read_table(path, reading), path.stem, "file", reading)
+
+
+def _openml_set(name: str, data_dir: Path, reading: Reading) -> Dataset:
+    frame = openml_table(int(name.removeprefix("openml:")), data_dir)
+    targets, table = frame.attrs.get("targets", frame.columns[-1:]), tidy(name, frame)
+    if reading.target is None and len(targets) != 1:
+        have = f"the default targets {', '.join(targets)}" if targets else "no default target"
+        raise UserError(f"{name} has {have}; name the class column with target=")
+    target = table.find(reading.target or targets[0], "target column")
+    # Like the target, the others will not be known when a new row is predicted.
+    others = [other for other in targets if other != target and target in targets]
+    data = to_dataset(
+        replace(table, cells=table.cells.drop(columns=others)), name, "openml", reading
+    )
+    notes = [f"Left out column {other!r}: it is another target." for other in others]
+    return replace(data, notes=(*data.notes, *notes))
 
 
 def _paper_set(name: str, source: str, data_dir: Path) -> Dataset:

@@ -5,7 +5,7 @@ from itertools import cycle, product
 
 from credal_exp.report.parts import Part, Picture, Table, noise_title, printed
 from credal_exp.report.style import DASHES, colour, curve, legend, pages, panels
-from credal_exp.run.folder import Run
+from credal_exp.run.stored import Run
 
 MEASURES = {"u65": "u65", "determinacy": "share of single classes", "mean_size": "mean set size"}
 

@@ -17,7 +17,7 @@ from credal_exp.report.rendering import save_pictures
 from credal_exp.report.style import STYLE
 from credal_exp.report.tables import cell_rows, latex, markdown
 from credal_exp.run.csv_files import write_csv
-from credal_exp.run.folder import Run
+from credal_exp.run.stored import Run
 from credal_exp.run.workers import Backend
 
 REPORTS: dict[str, Callable[[Run], Iterable[Part]]] = {

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from credal_exp.report.parts import Part, Picture, Table, noise_title, printed
 from credal_exp.report.style import colour, curve, legend, pages, panels
-from credal_exp.run.folder import Run
+from credal_exp.run.stored import Run
 
 PAPER_SETS, PAPER_NOISE = ["dermatology", "forest"], 0.25
 LABELS = {

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from credal_exp.report.parts import Part, Picture, Table, per_cent, printed
 from credal_exp.report.published import SLIDES
 from credal_exp.report.style import BLUE, ORANGE, RED, legend, panels
-from credal_exp.run.folder import Run
+from credal_exp.run.stored import Run
 
 SETS = {"u65": "u65 Bayes set", "u80": "u80 Bayes set", "credal": "credal set"}
 OUTCOMES = {

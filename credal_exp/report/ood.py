@@ -5,7 +5,7 @@ from itertools import cycle
 
 from credal_exp.report.parts import Part, Picture, Table, printed
 from credal_exp.report.style import DASHES, GREY, PALETTE, curve, legend, pages, panels
-from credal_exp.run.folder import Run
+from credal_exp.run.stored import Run
 
 
 def parts(run: Run) -> Iterator[Part]:

@@ -6,7 +6,7 @@ from matplotlib.ticker import MaxNLocator
 
 from credal_exp.report.parts import Part, Picture, Table, printed
 from credal_exp.report.style import BLUE, RED, panels
-from credal_exp.run.folder import Run
+from credal_exp.run.stored import Run
 
 SHOWN_ROWS = 20
 OWN = ["prediction", "set", "set_size", "robust_sm"]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from credal_exp.report.parts import Part, Picture, Table, printed
 from credal_exp.report.style import BLUE, GREEN, GREY, RED, curve, legend, panels
-from credal_exp.run.folder import Run
+from credal_exp.run.stored import Run
 
 MEASURES = {
     "helpfulness": "expected helpfulness lift",

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from credal_exp.report import published, ranking
 from credal_exp.report.parts import Part, Picture, Sheet, Table, noise_title, per_cent, printed
 from credal_exp.report.style import BLACK, GREY, colour, legend, panels
-from credal_exp.run.folder import Run
+from credal_exp.run.stored import Run
 
 IN_APPENDIX = ("l1-ead", "ch0")
 MARKERS = "osD^v<>p*x+1"

@@ -27,7 +27,7 @@ from credal_exp.report.style import (
     legend,
     panels,
 )
-from credal_exp.run.folder import Run
+from credal_exp.run.stored import Run
 
 CORNERS = np.array([[0, 0], [1, 0], [0.5, np.sqrt(3) / 2]])
 

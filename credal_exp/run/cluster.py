@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import cloudpickle
@@ -12,6 +13,7 @@ import joblib
 from credal_exp.cache import Arrays
 from credal_exp.errors import UserError, missing_extra
 from credal_exp.run.compiling import compile_kernels
+from credal_exp.run.launching import shielded_children
 from credal_exp.run.units import Unit, code_version
 from credal_exp.run.workers import Finished
 
@@ -20,12 +22,16 @@ UNITS_PER_THREAD = 4  # in flight: enough to keep workers busy without flooding 
 
 
 def on_cluster(
-    units: Mapping[int, Unit], address: str | None, n_jobs: int, patience: float
+    units: Mapping[int, Unit],
+    address: str | None,
+    n_jobs: int,
+    patience: float,
+    certificate: Path | None = None,
 ) -> Finished:
     """Yield each unit's number and result as it finishes.
 
     With no `address`, a local cluster is started. `patience` is how many seconds the cluster may
-    be without any worker.
+    be without any worker. With no `certificate`, TLS follows Dask's own configuration.
     """
     try:
         import distributed
@@ -33,7 +39,7 @@ def on_cluster(
         raise missing_extra("dask", "backend=dask") from None
     waiting = iter(units.items())
     running: dict[Any, int] = {}
-    with _client(address, n_jobs) as client:
+    with _client(address, n_jobs, certificate) as client:
         while True:
             room = UNITS_PER_THREAD * _threads(client, patience) - len(running)
             for number, unit in islice(waiting, max(room, 0)):
@@ -55,34 +61,61 @@ def on_cluster(
 
 
 @contextmanager
-def _client(address: str | None, n_jobs: int) -> Iterator[Any]:
+def _client(address: str | None, n_jobs: int, certificate: Path | None) -> Iterator[Any]:
     import distributed
 
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     with ExitStack() as stack:
-        try:
-            cluster = address
-            if address is None:
-                compile_kernels()
-                local = distributed.LocalCluster(
-                    n_workers=joblib.effective_n_jobs(n_jobs),
-                    threads_per_worker=1,
-                    dashboard_address=None,
-                    silence_logs=logging.CRITICAL,
-                )
-                cluster = stack.enter_context(local)
-            client = stack.enter_context(distributed.Client(cluster, timeout=CONNECT_SECONDS))
-        except (OSError, ValueError) as error:
-            raise UserError(
-                f"no Dask scheduler answers at {address}. Start one with `dask scheduler`, or "
-                "leave out backend.address for a local cluster"
-            ) from error
+        if address is None:
+            compile_kernels()
+            with shielded_children():
+                local = stack.enter_context(_local_cluster(n_jobs))
+                client = stack.enter_context(distributed.Client(local))
+        else:
+            client = stack.enter_context(_connected(address, certificate))
         try:
             yield client
         except (OSError, distributed.CancelledError, distributed.client.ClosedClientError) as error:
             raise UserError(
                 f"the Dask scheduler was lost ({error}). Run again; finished units are in the cache"
             ) from error
+
+
+def _local_cluster(n_jobs: int) -> Any:
+    """Start a cluster under a key of its own: other users of this machine can reach its ports."""
+    import distributed
+
+    try:
+        security = distributed.Security.temporary()
+    except ImportError:
+        raise missing_extra("dask", "backend=dask") from None
+    return distributed.LocalCluster(
+        n_workers=joblib.effective_n_jobs(n_jobs),
+        threads_per_worker=1,
+        security=security,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        silence_logs=logging.CRITICAL,
+    )
+
+
+def _connected(address: str, certificate: Path | None) -> Any:
+    import distributed
+
+    shared = {"tls_ca_file": str(certificate), "tls_client_cert": str(certificate)}
+    security = distributed.Security(True, **shared) if certificate else distributed.Security()
+    is_tls = address.startswith("tls://")
+    if (certificate and not is_tls) or (is_tls and not security.tls_ca_file):
+        raise UserError("backend.certificate and an address with tls:// need each other")
+    try:
+        return distributed.Client(address, timeout=CONNECT_SECONDS, security=security)
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"no Dask scheduler answers at {address}"
+            + (", or it refuses the certificate" if security.tls_ca_file else "")
+            + ". Start one as in docs/cluster.md, or leave out backend.address for a local cluster"
+        ) from error
 
 
 def _threads(client: Any, patience: float) -> int:

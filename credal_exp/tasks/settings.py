@@ -12,13 +12,13 @@ from credal_exp.credal.checks import check_choice
 from credal_exp.credal.distances import Distance, as_distance
 from credal_exp.credal.nested import RULES
 from credal_exp.data.dataset import Dataset
-from credal_exp.data.downloads import USER_CACHE
 from credal_exp.data.encoding import encoder_for
 from credal_exp.data.files import Reading
 from credal_exp.data.images import IMAGE_SETS
 from credal_exp.data.sources import SOURCES, load_datasets
 from credal_exp.ensembles.kinds import Ensemble
 from credal_exp.errors import UserError
+from credal_exp.locations import user_cache
 from credal_exp.tasks.custom_distance import import_distance
 from credal_exp.tasks.ensembles import ENSEMBLES, NetworkOptions, TreeOptions
 from credal_exp.tasks.options import Location, OneOrMore, Options, Some, one_of
@@ -43,6 +43,7 @@ class BackendOptions(Options):
 
     name: Literal["local", "dask"]
     address: str | None = None
+    certificate: Location | None = None
     patience: Annotated[float, Field(gt=0)] = 60
 
 
@@ -84,12 +85,13 @@ class Settings(Options):
 
     @property
     def downloads(self) -> Path:
-        return self.data_dir or USER_CACHE / "data"
+        return self.data_dir or user_cache("data")
 
     def cache_of(self, kind: str) -> Cache:
         """Return the cache of `units`, `networks` or `probes`."""
-        root = self.cache_dir or USER_CACHE
-        return Cache(root / kind if self.cache else None)
+        if not self.cache:
+            return Cache()
+        return Cache(self.cache_dir / kind if self.cache_dir else user_cache(kind))
 
     def reading(self) -> Reading:
         """Return how to read the user's files."""

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from credal_exp.data.downloads import USER_CACHE, DownloadError
+from credal_exp.data.downloads import DownloadError
+from credal_exp.locations import user_cache
 from credal_exp.run.compiling import compile_kernels
 from scripts.bench import commands, library, paper
 from scripts.bench.measure import HEADER
@@ -24,7 +25,7 @@ SECTIONS = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"some of: {', '.join(SECTIONS)}")
-    parser.add_argument("--data-dir", type=Path, default=USER_CACHE / "data")
+    parser.add_argument("--data-dir", type=Path, default=user_cache("data"))
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", module="cvxpy|scipy|scripts")
     compile_kernels()
