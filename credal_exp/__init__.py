@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from credal_exp.predictors.credal import CredalClassifier as CredalClassifier
     from credal_exp.predictors.scorers import u65_scorer as u65_scorer
     from credal_exp.predictors.scorers import u80_scorer as u80_scorer
+    from credal_exp.run.stored import load_run as load_run
     from credal_exp.safety.program import choose_answers as choose_answers
 
 _HOMES = {
@@ -34,6 +35,7 @@ _HOMES = {
     "choose_answers": "safety.program",
     "contamination_set": "credal.hulls",
     "interval_set": "credal.intervals",
+    "load_run": "run.stored",
     "quantile_set": "credal.hulls",
     "representative": "credal.distances",
     "robust_score": "credal.scores",

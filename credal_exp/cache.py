@@ -1,13 +1,14 @@
 """A folder of finished computations, which several processes can share."""
 
 import hashlib
+import io
+import pickle
 import tempfile
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import joblib
 import numpy as np
 from numpy.typing import NDArray
 
@@ -28,6 +29,17 @@ def write_whole(path: Path, write: Callable[[Path], object]) -> None:
         draft.replace(path)
 
 
+class _Describer(pickle.Pickler):
+    """Spells out values for a key. An object that has a `digest` is represented by that."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file, protocol=5)
+        self.fast = True  # equal values are spelled alike, whether or not they are one object
+
+    def persistent_id(self, obj: Any) -> str | None:
+        return digest if isinstance(digest := getattr(obj, "digest", None), str) else None
+
+
 @dataclass(frozen=True)
 class Cache:
     """Named arrays under a key. With no folder, nothing is kept.
@@ -40,7 +52,9 @@ class Cache:
     @staticmethod
     def key(*causes: object) -> str:
         """Return the key of a result that depends on `causes` and on nothing else."""
-        return str(joblib.hash(causes, hash_name="sha1"))
+        content = io.BytesIO()
+        _Describer(content).dump(causes)
+        return hashlib.sha1(content.getbuffer()).hexdigest()
 
     def load(self, key: str) -> Arrays | None:
         """Return the entry, or None if it is absent or damaged."""

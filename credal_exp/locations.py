@@ -16,7 +16,7 @@ def user_cache(kind: str) -> Path:
     return _private_folder() / kind if why_unwritable(folder) else folder
 
 
-def stand_ins_for_home() -> dict[str, str]:
+def home_substitutes() -> dict[str, str]:
     """Return the environment that keeps libraries out of a home folder that they cannot write."""
     places: dict[str, str] = {}
     if why_unwritable(platformdirs.user_cache_path()):

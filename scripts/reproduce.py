@@ -58,7 +58,7 @@ def index(folder: Path, edition: str) -> str:
         files = json.loads((folder / run / "run.json").read_text("utf-8"))["files"]
         lines += ["", f"## `experiment={run}`", ""]
         lines += [f"![{name}]({run}/{name})\n" for name in main_files if name.endswith(".png")]
-        listed = [name for name in files if not name.endswith((".pdf", ".html"))]
+        listed = [name for name in files if not name.endswith((".pdf", ".html", ".parquet"))]
         lines += [
             f"- [{name}]({run}/{name})"
             for name in sorted(listed, key=lambda n: n not in main_files)

@@ -149,3 +149,13 @@ def interval_vertices(lower, upper):
             if lower[free] - TIE <= p[free] <= upper[free] + TIE:
                 found.append(np.maximum(p, 0))
     return np.array(found)
+
+
+def bald(members):
+    information = entr(members.mean(axis=0)).sum() - np.mean([entr(p).sum() for p in members])
+    return 1 - information / np.log(members.shape[1])
+
+
+def vote_entropy(members):
+    votes = np.bincount([best_of(p) for p in members], minlength=members.shape[1])
+    return score(votes / len(members), "entropy")

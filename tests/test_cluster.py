@@ -14,6 +14,7 @@ from credal_exp.run import cluster
 from credal_exp.run.units import Unit
 from tests.test_command import OWN_DISTANCE, csv_bytes
 from tests.test_interruptions import entries, wait_until
+from tests.test_own_methods import write as write
 from tests.test_surroundings import interrupted
 
 pytestmark = pytest.mark.extras
@@ -136,3 +137,16 @@ def test_the_local_cluster_is_closed_to_other_users():
 @pytest.mark.parametrize("when", [lambda: time.sleep(4), lambda: wait_until(entries)])
 def test_ctrl_c_under_dask(run, when):
     interrupted(*JOB, "backend=dask", "n_jobs=2", when=when)
+
+
+def test_own_methods_reach_workers_that_lack_their_files(run, refusal, dask, write):
+    address, add_worker = dask
+    add_worker()
+    methods = "rule=mine:bayes", "task.extra=[mine:Plain]", "ensemble=mine:forest"
+    job = "dataset=wine", "task.folds=3", *methods, "task.utility=mine:pairs", "cache=false"
+    where = "backend=dask", f"backend.address={address}"
+    run(*job, *where, "out=cluster")
+    run(*job, "n_jobs=1", "out=here")
+    assert csv_bytes("cluster") == csv_bytes("here")
+    write("def f(members):\n    return 1 // 0\n")
+    assert "rule=mine:f failed at mine.py, line 2" in refusal("rule=mine:f", "dataset=wine", *where)

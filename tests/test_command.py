@@ -8,13 +8,14 @@ import pandas as pd
 import pytest
 import yaml
 
-from credal_exp.command.help import CONF, GROUPS, choices
-from credal_exp.command.jobs import TASKS
+from credal_exp.command.groups import GROUPS, TASKS
+from credal_exp.command.help import presets
 from credal_exp.credal.distances import DISTANCES
-from credal_exp.credal.nested import RULES, SETS
+from credal_exp.credal.rules import RULES, SETS
 from credal_exp.credal.scores import SCORES
 from credal_exp.data.catalogue import CATALOGUE
-from credal_exp.tasks.ensembles import ENSEMBLES
+from credal_exp.settings.methods import PREDICTORS
+from credal_exp.settings.shared import ENSEMBLES
 from tests.conftest import QUICK
 
 OWN_DISTANCE = """
@@ -59,40 +60,100 @@ def test_a_mistake_gets_one_message_before_any_work(refusal, arguments, message)
     assert not Path("cache").exists()
 
 
+@pytest.mark.parametrize(
+    ("arguments", "idle"),
+    [
+        ("task=reject", "rule=hurwicz"),
+        ("task=reject", "rule=ead"),
+        ("task=reject task.scores=sm", "task.agreeing=all"),
+        ("dataset=wine", "target=x"),
+        ("dataset=wine", "ignore=[x]"),
+        ("dataset=wine", "noise_model=next"),
+        ("dataset=wine", "task.optimism=0.5"),
+        ("dataset=wine rule=hurwicz", "task.ties=keep"),
+        ("dataset=wine distance=l1", "task.floor=0.1"),
+        ("dataset=t.csv", "sheet=one"),
+        ("dataset=t.parquet", "encoding=cp1252"),
+        ("task=safety", "noise=0.3"),
+        ("task=safety", "noise=0"),
+        ("task=safety", "dataset=wine"),
+        ("task=safety", "task.model=big"),
+        ("task=ood dataset=wine", "distance=kl"),
+        ("task=ood dataset=wine", "task.unfamiliar=cifar10"),
+        ("PREDICT task.alpha=0.3", "task.tuning=oob"),
+        ("PREDICT task.alpha=0.3", "task.alphas=[0,1]"),
+        ("PREDICT task.alpha=0.3", "task.utility=u80"),
+        ("PREDICT task.coverage=0.9", "task.alpha=0.3"),
+        ("PREDICT task.model=calibrated", "ensemble=bnn"),
+        ("PREDICT task.model=calibrated", "ensemble.n_estimators=5"),
+        ("PREDICT task.model=calibrated", "task.coverage=0.9"),
+        ("-m dataset=wine rule=ead,max", "task.optimism=0.1"),
+        ("task=report", "dataset=wine"),
+    ],
+)
+def test_a_typed_key_that_has_no_effect_is_refused(refusal, iris, arguments, idle):
+    iris.to_csv("t.csv", index=False)
+    iris.to_parquet("t.parquet")
+    arguments = arguments.replace("PREDICT", "task=predict dataset=t.csv task.input=t.csv")
+    assert f"{idle} has no effect" in refusal(*arguments.split(), idle)
+    assert not Path("cache").exists()
+
+
+def test_where_and_how_to_run_is_always_welcome(run):
+    where = "seed=1", "source=openml", "n_jobs=2", "backend=dask", "backend.patience=5", "note=x"
+    assert "Report:" in run("task=safety", "cache=false", *where)
+
+
+def test_what_a_preset_sets_in_vain_is_mentioned(run):
+    assert "preset's dataset, noise had no effect" in run("experiment=table1", "task=safety")
+
+
+@pytest.mark.parametrize("text", ["${oc.env:HOME}", "${seed}", r"a\${b}\\${", "$${x"])
+def test_typed_text_stays_text_and_presets_interpolate(run, iris, text):
+    Path("mine/experiment").mkdir(parents=True)
+    preset = "# @package _global_\ntask:\n  row: ${seed}\nnote: about ${target}\n"
+    Path("mine/experiment/e.yaml").write_text(preset)
+    iris.rename(columns={"species": text, "sepal": f"{text}1"}).to_csv(f"{text}.csv", index=False)
+    typed = f"dataset={text}.csv", f"target={text}", f"ignore=[{text}1]", f"out={text}"
+    run("-cd", "mine", "experiment=e", "task=simplex", *typed, *QUICK)
+    config = json.loads(Path(text, "run.json").read_text())["config"]
+    assert (config["note"], config["task"]["row"]) == (f"about {text}", 42)
+    assert run("task=safety", f"note={text}").startswith(f"{text}\n")
+
+
+def test_only_the_papers_setting_is_set_beside_the_published_table(run, shared):
+    job = "experiment=table1", "dataset=wine", "noise=0", f"data_dir={shared / 'data'}", "n_jobs=1"
+    for change in ("ensemble.min_samples_leaf=1", "task.tuning=oob", "task.folds=3", "seed=1"):
+        run(*job, "distance=kl", change)
+        assert not list(Path("out").glob("versus_published.*"))
+    run(*job, "distance=kl", "task.extra=[majority]")
+    assert len(pd.read_csv("out/versus_published.csv")) == 4
+
+
 def test_an_out_that_cannot_be_written_is_refused(refusal):
     Path("file").touch()
     assert "cannot write to file/run" in refusal("out=file/run")
 
 
-def test_help_lists_every_key_and_choice_without_heavy_imports():
+def test_help_is_one_screen_without_heavy_imports():
     call = [sys.executable, "-X", "importtime", "-m", "credal_exp", "--help"]
     result = subprocess.run(call, capture_output=True, text=True, check=True)
     assert not re.search(r"\b(numpy|hydra)\b", result.stderr)
-    keys = set()
-    for path in CONF.rglob("*.yaml"):
-        content = yaml.safe_load(path.read_text())
-        keys |= {*content, *content.get("task", [])}
-    wanted = {*keys, *DISTANCES, *RULES, *SETS, *SCORES, *CATALOGUE, *TASKS, *ENSEMBLES}
-    assert wanted - set(re.findall(r"\w+", result.stdout)) <= {"name"}
+    assert len(result.stdout.splitlines()) <= 40
+    assert set(TASKS) <= set(result.stdout.split())
 
 
-def test_every_configuration_composes(run):
-    for group in GROUPS:
-        for name in choices(group):
+def test_every_configuration_composes_and_its_help_lists_every_key_and_choice(run):
+    words = set()
+    for group, names in (*GROUPS.items(), ("experiment", presets("experiment"))):
+        for name in names:
             config = yaml.safe_load(run(f"{group}={name}", "--cfg", "job"))
             assert group == "experiment" or config[group]["name"] == name
-
-
-def test_a_preset_of_ones_own_and_a_sweep(run):
-    Path("mine/experiment").mkdir(parents=True)
-    Path("mine/experiment/small.yaml").write_text(
-        "# @package _global_\ndataset: wine\ndistance: kl\n"
-    )
-    run("-m", "--config-dir", "mine", "experiment=small", "ensemble.min_samples_leaf=1,10", *QUICK)
-    records = [json.loads(Path(f"out/{job}/run.json").read_text()) for job in range(2)]
-    assert [r["config"]["ensemble"]["min_samples_leaf"] for r in records] == [1, 10]
-    assert records[0]["format"] == 1
-    assert records[0]["datasets"][0]["name"] == "wine"
+            text = run(f"{group}={name}", "--help")
+            keys = [*config, *(f"{g}.{key}" for g in GROUPS for key in config[g] if key != "name")]
+            assert [key for key in keys if f"{key}=" not in text] == []
+            words |= set(re.findall(r"\w+", text))
+    assert {*DISTANCES, *RULES, *SETS, *SCORES, *CATALOGUE, *ENSEMBLES, *PREDICTORS} <= words
 
 
 @pytest.mark.parametrize("task", ["setvalued", "reject", "sampling"])
@@ -117,7 +178,7 @@ def test_the_report_is_rebuilt_from_the_csv_files(run):
     run("dataset=[wine,glass]", *QUICK)
     before = {path: path.read_bytes() for path in Path("out").iterdir()}
     for path in before:
-        if path.name not in ("summary.csv", "folds.csv", "run.json"):
+        if path.name not in ("summary.csv", "folds.csv", "rows.parquet", "run.json"):
             path.unlink()
     run("task=report")
     assert {path: path.read_bytes() for path in Path("out").iterdir()} == before

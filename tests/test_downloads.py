@@ -12,14 +12,14 @@ from numpy.testing import assert_allclose
 
 from credal_exp.data import images
 from credal_exp.data.catalogue import CATALOGUE
-from credal_exp.data.files import Reading
+from credal_exp.data.reading import ReadOptions
 from credal_exp.data.sources import BUNDLED, load_datasets
 from credal_exp.errors import UserError
 from tests.conftest import QUICK
 
 
 def load(name, source, folder):
-    return load_datasets([name], source, folder, Reading())[0]
+    return load_datasets([name], source, folder, ReadOptions())[0]
 
 
 @pytest.fixture

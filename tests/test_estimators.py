@@ -220,3 +220,19 @@ def test_the_library_loads_neither_hydra_nor_matplotlib_nor_cvxpy():
     code = "from credal_exp import *; import sys\n"
     code += "print({'hydra', 'matplotlib', 'cvxpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_rule_and_a_utility_of_ones_own(Xy):
+    def above(members, alpha):
+        mean = members.mean(axis=1)
+        return mean >= alpha * mean.max(axis=1, keepdims=True)
+
+    def tuned(utility):
+        return CredalClassifier(Forest(20), rule=above, utility=utility, random_state=0).fit(*Xy)
+
+    assert tuned(lambda k: 1).alpha_ == 0  # a set of all classes is never wrong
+    model = tuned("discounted")
+    assert model.alpha_ > 0.3
+    assert_array_equal(model.predict_set(Xy[0]), above(model.predict_members(Xy[0]), model.alpha_))
+    with pytest.raises(ValueError, match="empty set"):
+        CredalClassifier(rule=lambda members: members.mean(1) > 2).fit(*Xy).predict_set(Xy[0])

@@ -7,7 +7,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from credal_exp import Forest
 from credal_exp.data.catalogue import GROUPS
-from credal_exp.data.files import Reading
+from credal_exp.data.reading import ReadOptions
 from credal_exp.data.sources import load_datasets
 from credal_exp.ensembles.compiled_forest import CompiledForest
 
@@ -38,7 +38,7 @@ def assert_same_trees(X, y, **options):
 
 @pytest.mark.parametrize("name", GROUPS["bundled"])
 def test_the_trees_are_scikit_learns_on_the_papers_data(name, tmp_path):
-    (data,) = load_datasets([name], "bundled", tmp_path, Reading())
+    (data,) = load_datasets([name], "bundled", tmp_path, ReadOptions())
     assert_same_trees(data.X, data.y, n_estimators=25, random_state=42)
 
 

@@ -52,7 +52,7 @@ def test_predictions_follow_the_input_and_equal_a_plain_version(run, iris, new):
     "option", ["task.tuning=oob", "task.coverage=0.9", "task.model=calibrated"]
 )
 def test_each_way_to_predict(run, new, option):
-    run(*PREDICT, option)
+    run(*PREDICT[: -2 if "model" in option else None], option)
     table = pd.read_csv("out/predictions.csv")
     assert (table.prediction == new.species).mean() > 0.85
     assert all(label in labels for label, labels in zip(table.prediction, table.set, strict=True))

@@ -10,14 +10,14 @@ from sklearn.datasets import load_wine
 from sklearn.model_selection import KFold
 
 from credal_exp.credal.distances import as_distance
+from credal_exp.credal.scores import SCORES
 from credal_exp.data.catalogue import CATALOGUE
 from credal_exp.data.dataset import Dataset
 from credal_exp.data.sources import BUNDLED
 from credal_exp.ensembles.forest import Forest
+from credal_exp.evaluation.folds import Fold
 from credal_exp.report import published
 from credal_exp.tasks import sampling
-from credal_exp.tasks.certainty import Judge
-from credal_exp.tasks.folds import Fold
 from tests import plain
 from tests.conftest import QUICK
 
@@ -140,11 +140,11 @@ def test_the_reject_protocol_equals_a_plain_version(run):
 @pytest.mark.parametrize("score", ["robust_sm", "entropy"])
 def test_a_sampling_fold_equals_a_plain_version(score):
     X, y = (array[::3] for array in load_wine(return_X_y=True))  # it starts from two rows
-    data = Dataset("wine", "file", X, y, ("a", "b", "c"), ())
+    data = Dataset("wine", "file", X, y, ("a", "b", "c"), (), np.arange(len(y)))
     fold = Fold(data, Forest(TREES, random_state=42), 0.25, 42, 0, 0, 5, shuffle=True)
     split = fold.split()
     order = split.random.permutation(48)
-    X, y = split.X[order], split.y[order]
+    X, y = split.training.X[order], split.training.y[order]
 
     pool, labelled, accuracy, chosen = list(range(46)), [46, 47], [], [np.nan]
     for _ in range(16):
@@ -158,7 +158,7 @@ def test_a_sampling_fold_equals_a_plain_version(score):
         pool = [row for row in pool if row not in labelled]
     stops = [next((b for b in range(1, 16) if chosen[b] > t + plain.TIE), 15) for t in THRESHOLDS]
 
-    ours = sampling.evaluate_fold(fold, [Judge(as_distance("sqe"), "nearest")], [score], None)
+    ours = sampling.evaluate_fold(fold, [as_distance("sqe")], [SCORES[score]], None)
     assert_allclose(ours["accuracy"][0, 0], accuracy)
     assert_allclose(ours["chosen_score"][0, 0], chosen[:16], atol=1e-12)
     assert_allclose(ours["used_budget"][0, 0], np.array(stops) / 15)

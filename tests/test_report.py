@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from credal_exp import plot_simplex
-from credal_exp.report import statistics
-from tests.conftest import QUICK
+from credal_exp import load_run, plot_simplex
+from credal_exp.report import published, statistics
+from tests.conftest import QUICK, ROOT
 
 
 def test_holms_correction_by_hand():
@@ -65,3 +65,33 @@ def test_whole_numbers_are_printed_like_any_score(run, task, cell):
     printed = run(f"task={task}", "dataset=perfect.csv", *QUICK)
     assert cell in printed
     assert not {"0", "1"} & set(printed.split("perfect ")[-1].split())
+
+
+@pytest.mark.parametrize(
+    ("config", "is_papers"),
+    [
+        ({}, True),
+        ({"task": {"tuning": ["cv", "oob"], "extra": ["majority"]}}, True),
+        ({"ensemble": {"name": "extra_trees"}}, False),
+        ({"ensemble": {"name": "mine:make"}}, False),
+        ({"task": {"tuning": "cv", "ties": "keep"}}, False),
+    ],
+)
+def test_which_settings_are_the_papers(config, is_papers):
+    assert published.is_papers_setting({"task": {"tuning": "cv"}} | config) == is_papers
+
+
+@pytest.mark.parametrize(
+    "folder",
+    [path.parent for path in sorted((ROOT / "results").glob("[!qr]*/*/run.json"))],
+    ids=lambda p: p.name,
+)
+@pytest.mark.extras
+def test_every_committed_run_opens(run, folder):
+    shutil.copytree(folder, "out")
+    run("task=report")
+    tables = load_run("out")
+    assert set(tables) == {path.stem for path in Path("out").glob("*.csv")}
+    assert all(
+        path.read_bytes() == Path("out", path.name).read_bytes() for path in folder.glob("*.csv")
+    )

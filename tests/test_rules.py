@@ -8,7 +8,7 @@ from credal_exp import contamination_set, interval_set, quantile_set
 from credal_exp.credal.costs import Costs
 from credal_exp.credal.distances import as_distance
 from credal_exp.credal.hulls import Hull
-from credal_exp.credal.nested import NestedSets
+from credal_exp.credal.rules import CredalRule
 from tests import plain, strategies
 
 distances = st.sampled_from(["sqe", "l1", "kl"])
@@ -37,7 +37,7 @@ def test_one_pass_gives_what_highs_gives_at_every_alpha(members, distance, ties,
     cost, levels = data.draw(strategies.costs(members.shape[1])), [0, 0.2, 0.5, 0.75, 1]
     for rule, oracle in (("ead", plain.e_admissible), ("max", plain.maximal)):
         costs = None if cost is None else Costs(cost)
-        nested = NestedSets(as_distance(distance), rule=rule, ties=ties, cost=costs)
+        nested = CredalRule(name=rule, distance=as_distance(distance), ties=ties, costs=costs)
         (path,) = nested.path(members[None], levels)
         for alpha, ours in zip(levels, path, strict=True):
             points = plain.quantile_points(members, alpha, distance)

@@ -72,7 +72,7 @@ def damages(record):
     yield "run.json", b"{"
     yield "run.json", b"[1]"
     changes = [{"format": "1"}, {"config": 3}, {"files": []}, {"config": {"task": {"name": "x"}}}]
-    for change in [*changes, {"datasets": None}, {"format": 99}]:
+    for change in [*changes, {"notes": 3}, {"format": 99}]:
         yield "run.json", json.dumps(record | change).encode()
     header = Path("whole/summary.csv").read_bytes().splitlines()[0]
     for content in (b"", b"a,b\n1,2\n", header + b"\n", np.random.default_rng(0).bytes(99)):

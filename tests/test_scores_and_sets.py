@@ -6,7 +6,10 @@ from numpy.testing import assert_array_equal
 
 from credal_exp import bayes_set, certainty_score, robust_score
 from credal_exp.credal.belief import cautious_sets
-from credal_exp.data.noise import flip_labels
+from credal_exp.credal.centred import CentredMembers
+from credal_exp.credal.distances import as_distance
+from credal_exp.credal.scores import SCORES
+from credal_exp.data.noise import FlipMatrix, flip_labels, to_next
 from tests import plain, strategies
 
 
@@ -64,3 +67,23 @@ def test_noise_flips_the_exact_share_evenly_to_other_classes():
     assert counts[0] == 7100
     assert abs(counts[1] - counts[2]) < 4 * np.sqrt(2900)
     assert not y.any()
+
+
+def test_the_other_noise_models_flip_the_same_rows_to_their_own_classes():
+    y = np.arange(9000) % 3
+    matrix = FlipMatrix(np.array([[9.0, 1, 3], [0, 1, 0], [2, 0, 0]]))
+    even, to_the_next, weighted = (
+        flip_labels(y, 3, 0.5, np.random.default_rng(0), *model)
+        for model in ([], [to_next], [matrix])
+    )
+    flipped = even != y
+    assert_array_equal(to_the_next, np.where(flipped, (y + 1) % 3, y))
+    assert_array_equal(weighted != y, flipped & (y != 1))
+    assert (weighted[flipped & (y == 2)] == 0).all()
+    assert (weighted[flipped & (y == 0)] == 2).mean() == pytest.approx(0.75, abs=0.04)
+
+
+@given(strategies.members(12), st.sampled_from(["bald", "vote_entropy"]))
+def test_the_committee_baselines_follow_their_definitions(members, name):
+    ours = SCORES[name](CentredMembers(members[None], as_distance("kl")))
+    assert ours == pytest.approx([getattr(plain, name)(members)], abs=1e-12)

@@ -10,14 +10,14 @@ from numpy.testing import assert_allclose
 
 from credal_exp.data import limits
 from credal_exp.data.encoding import TableEncoder
-from credal_exp.data.files import Reading
+from credal_exp.data.reading import ReadOptions
 from credal_exp.data.sources import load_datasets
 from credal_exp.run.csv_files import read_csv, write_csv
 from tests.conftest import QUICK
 
 
 def load(path, **reading):
-    return load_datasets([str(path)], "auto", Path(), Reading(**reading))[0]
+    return load_datasets([str(path)], "auto", Path(), ReadOptions(**reading))[0]
 
 
 def spaced(table):

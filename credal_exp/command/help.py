@@ -1,4 +1,4 @@
-"""The text of `--help`. Keys are described where their defaults are: in `conf/`."""
+"""The first screen of `--help`, which imports nothing heavy."""
 
 import re
 from pathlib import Path
@@ -7,41 +7,42 @@ _PACKAGE = Path(__file__).parents[1]
 # A wheel has the folder inside the package, and a checkout beside it.
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 
-GROUPS = ("task", "ensemble", "backend", "experiment")
+TASK_TITLES = {
+    "setvalued": "score set-valued predictors: Table 1, Figs. 7 and F1 (the default)",
+    "predict": "learn from one table, and predict the rows of another",
+    "decide": "make sets from the members of any ensemble, given as a file",
+    "reject": "the reject option: Figs. 5 and 6",
+    "sampling": "active learning by uncertainty sampling: Figs. 3 and 4",
+    "alpha": "u65, determinacy and set size against alpha",
+    "simplex": "one row's members on the simplex: Figs. 1 and 2",
+    "deep": "neural ensembles on images",
+    "ood": "detect unfamiliar rows: a held-out class, or other images",
+    "safety": "choose among a language model's answers under a risk budget",
+    "compare": "one summary and one report on several run folders",
+    "report": "rebuild the tables, figures and page of the run in out=",
+}
 
 EXAMPLES = """examples:
-  credal-exp task=setvalued distance=kl
-  credal-exp experiment=table1
-  credal-exp task=reject 'dataset=[dermatology,vehicle]' noise=0.25
-  credal-exp task=sampling dataset=wine task.repeats=2
-  credal-exp task=setvalued dataset=my.csv target=species
-  credal-exp task=predict dataset=train.csv target=species task.input=new.csv
-  credal-exp -m task=setvalued dataset=glass ensemble.min_samples_leaf=1,5,10"""
+  credal-exp task=setvalued --help          every option of one task
+  credal-exp experiment=table1              the paper's Table 1
+  credal-exp 'rule=[ead,mine:top_votes]'    a method of your own, from mine.py
+  credal-exp dataset=my.csv target=species  your own table
+  credal-exp -m dataset=glass ensemble.min_samples_leaf=1,5,10"""
 
 
-def choices(group: str, folder: Path = CONF) -> list[str]:
-    """Return the values that a group, such as `task`, can take."""
-    return sorted(path.stem for path in (folder / group).glob("[!_]*.yaml"))
+def presets(group: str, config_dir: Path | None = None) -> list[str]:
+    """Return the names of a group's YAML files: ours, and then the user's."""
+    folders = [CONF / group, *([config_dir / group] if config_dir else [])]
+    return [path.stem for folder in folders for path in sorted(folder.glob("[!_]*.yaml"))]
 
 
-def keys_and_examples() -> str:
-    """Return every key with its default and its choices, and some examples."""
-    lines = ["keys, with their defaults:", *_described(CONF / "config.yaml", "", "  ")]
-    for group in GROUPS:
-        lines += ["", f"{group}= takes:"]
-        for name in choices(group):
-            path = CONF / group / f"{name}.yaml"
-            title = re.findall(r"^# (?!@)(.*)", path.read_text("utf-8"), re.MULTILINE)[0]
-            lines += [f"  {name:<14} {title}", *_described(path, f"{group}.", "      ")]
-    return "\n".join([*lines, "", EXAMPLES])
+def preset_title(name: str) -> str:
+    """Return the comment that describes one of our experiments."""
+    text = (CONF / "experiment" / f"{name}.yaml").read_text("utf-8")
+    return str(re.findall(r"^# (?!@)(.*)", text, re.MULTILINE)[0])
 
 
-def _described(path: Path, prefix: str, indent: str) -> list[str]:
-    """Return a line for each key with a comment, here or in a `_part` that the file includes."""
-    text = path.read_text("utf-8")
-    parts = re.findall(r"^ *- (_\w*[a-z])\b(?!_)", text, re.MULTILINE)
-    own = [
-        f"{indent}{f'{prefix}{key}={value}':<34} {comment}"
-        for key, value, comment in re.findall(r"^ *(\w+): (.*?) +# (.*)", text, re.MULTILINE)
-    ]
-    return own + [line for p in parts for line in _described(path.with_stem(p), prefix, indent)]
+def overview() -> str:
+    """Return the tasks, and some examples."""
+    tasks = [f"  {name:<10} {title}" for name, title in TASK_TITLES.items()]
+    return "\n".join(["task= takes:", *tasks, "", EXAMPLES])

@@ -34,7 +34,7 @@ def blocks(n_rows: int, values_per_row: int, values: int = BLOCK_VALUES) -> list
     return [slice(start, start + size) for start in range(0, max(n_rows, 1), size)]
 
 
-def gathered(
+def map_row_blocks(
     function: Callable[[slice], NDArray[Any]],
     n_rows: int,
     values_per_row: int,
@@ -55,4 +55,4 @@ def gathered(
 def blockwise(function: Callable[[Floats], NDArray[Any]], members: Floats) -> NDArray[Any]:
     """Return `function(members)` for a row-wise function, with small temporaries."""
     n, M, K = members.shape
-    return gathered(lambda rows: function(members[rows]), n, M * K)
+    return map_row_blocks(lambda rows: function(members[rows]), n, M * K)

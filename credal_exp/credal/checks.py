@@ -7,14 +7,10 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from credal_exp.credal.arrays import Floats
+from credal_exp.credal.arrays import Bools, Floats
 from credal_exp.credal.ties import TIE
 
 SUM_TOLERANCE = 5e-3  # admits half precision, and probabilities printed to three decimals
-
-
-class OutOfReachError(ValueError):
-    """There is no exact answer to be had: a distance has no minimum, or a search is too long."""
 
 
 def unknown(what: str, name: object, choices: Collection[str]) -> str:
@@ -76,3 +72,25 @@ def check_weights(weights: ArrayLike | None, n_members: int) -> Floats | None:
     if not (np.isfinite(array).all() and array.min() >= 0 and array.sum() > 0):
         raise ValueError("weights must be finite, at least 0, and not all 0")
     return array / array.sum()
+
+
+def check_sets(answer: ArrayLike, shape: tuple[int, ...]) -> Bools:
+    """Return the sets that a user's method gave: booleans of a shape, and no row empty."""
+    array = np.asarray(answer)
+    if array.shape != shape:
+        raise ValueError(f"it must give the shape (rows, classes), {shape}, not {array.shape}")
+    if array.dtype != bool and (odd := ~np.isin(array, (0, 1))).any():
+        raise ValueError(f"it must give booleans, not {str(array[odd][0]).replace('nan', 'NaN')}")
+    if not array.any(axis=1).all():
+        raise ValueError("it gave an empty set; every row needs at least one class")
+    return array.astype(bool, copy=False)
+
+
+def check_scores(answer: ArrayLike, n_rows: int) -> Floats:
+    """Return the scores that a user's method gave: a finite number for each row."""
+    array = np.asarray(answer, dtype=np.float64)
+    if array.shape != (n_rows,):
+        raise ValueError(f"it must give the shape (rows,), ({n_rows},), not {array.shape}")
+    if not np.isfinite(array).all():
+        raise ValueError(f"it gave {'NaN' if np.isnan(array).any() else 'an infinite score'}")
+    return array

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from credal_exp.credal.arrays import Floats
-from credal_exp.credal.checks import OutOfReachError
+from credal_exp.errors import UserError
 
 Expression = Callable[[Any, Any], Any]
 
@@ -57,9 +57,9 @@ def check_expression(distance: Expression, n_classes: int) -> None:
 
     term = distance(cp.Variable(n_classes, nonneg=True), np.full(n_classes, 1 / n_classes))
     if not isinstance(term, cp.Expression) or not term.is_scalar():
-        raise OutOfReachError("a distance must return one scalar cvxpy expression")
+        raise UserError("a distance must return one scalar cvxpy expression")
     if not term.is_convex():
-        raise OutOfReachError(f"the distance is not convex in p by cvxpy's rules: {term}")
+        raise UserError(f"the distance is not convex in p by cvxpy's rules: {term}")
 
 
 def _solve(distance: Expression, points: Floats, weights: Floats) -> Floats:
@@ -73,7 +73,7 @@ def _solve(distance: Expression, points: Floats, weights: Floats) -> Floats:
         which = np.arange(shares.size) % len(points)
         z.value, shares.value = points[which], (weights / np.bincount(which))[which]
     if not _solved(problem):
-        raise OutOfReachError(
+        raise UserError(
             "the distance has no finite minimum. Members can hold exact zeros: if it divides by z "
             "or takes its logarithm, use np.maximum(z, 1e-10)"
         )

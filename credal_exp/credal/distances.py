@@ -148,10 +148,9 @@ class Minkowski(Distance):
 
 @dataclass(frozen=True)
 class Convex(Distance):
-    """A user's `expression(p, z)`, in cvxpy. `version` tells edits of it apart in a cache."""
+    """A user's `expression(p, z)`, in cvxpy."""
 
     expression: convex.Expression
-    version: str = ""
 
     def _minimiser(self, z: Floats, weights: Floats | None) -> Floats:
         return convex.minimisers(self.expression, z, weights)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import entr, logsumexp
 
 from credal_exp.credal.arrays import Floats, kernel
-from credal_exp.credal.checks import OutOfReachError
+from credal_exp.errors import UserError
 
 ENTROPY_TOLERANCE = 1e-9
 SEARCH_LIMIT = 25_000_000  # more than the whole search tree of 20 classes
@@ -75,7 +75,7 @@ def least_entropy_on_intervals(lower: Floats, upper: Floats) -> Floats:
     order = chord.argsort(axis=1)
     rise = _least_rises(*(np.take_along_axis(a, order, axis=1) for a in (lower, width, chord)))
     if np.isnan(rise).any():
-        raise OutOfReachError(
+        raise UserError(
             f"the exact lower entropy of row {np.isnan(rise).argmax()} is out of reach: the search "
             f"passed {SEARCH_LIMIT:,} steps. It always ends for up to 20 classes"
         )

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from credal_exp.credal.arrays import Bools, Floats, Ints, blockwise, kernel
 from credal_exp.credal.checks import check_fraction, check_members, check_weights
 from credal_exp.credal.costs import Costs
-from credal_exp.credal.distances import FLOOR, Distance, DistanceLike, as_distance, average
+from credal_exp.credal.distances import FLOOR, DistanceLike, as_distance, average
 from credal_exp.credal.entropy import entropy, greatest_entropy_on_hulls
 from credal_exp.credal.exact import first_win
 from credal_exp.credal.games import admissibility_ranks, maximality_ranks
@@ -98,16 +98,11 @@ def kept_members(alpha: ArrayLike, n_members: int) -> Ints:
     return np.floor((1 - np.asarray(alpha)) * n_members + 1e-9).astype(np.intp)
 
 
-def ordered_hull(
-    members: Floats, distance: Distance, weights: Floats | None = None, count: int | None = None
-) -> Hull:
-    """Return the hull of p* and the `count` nearest members (all by default), in order (30)."""
-
-    def points(block: Floats) -> Floats:
-        centre, distances = distance.locate(block, weights)
-        return _lined_up(centre, block, np.ascontiguousarray(ascending(distances)[:, :count]))
-
-    return Hull(blockwise(points, members), average(members))
+def lined_up(
+    centre: Floats, members: Floats, distances: Floats, count: int | None = None
+) -> Floats:
+    """Return p* and then the `count` nearest members (all by default), in order (30)."""
+    return _lined_up(centre, members, np.ascontiguousarray(ascending(distances)[:, :count]))
 
 
 def quantile_set(
@@ -121,8 +116,13 @@ def quantile_set(
     """Return the hull of p* and the ⌊(1 − α) M⌋ of the (n, M, K) members nearest to it (31)."""
     members = check_members(members)
     count = int(kept_members(check_fraction("alpha", alpha), members.shape[1]))
-    shares = check_weights(weights, members.shape[1])
-    return ordered_hull(members, as_distance(distance, floor), shares, count)
+    metric, shares = as_distance(distance, floor), check_weights(weights, members.shape[1])
+
+    def points(block: Floats) -> Floats:
+        centre, distances = metric.locate(block, shares)
+        return lined_up(centre, block, distances, count)
+
+    return Hull(blockwise(points, members), average(members))
 
 
 def contamination_set(

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from credal_exp.credal.arrays import Bools, Floats, gathered
+from credal_exp.credal.arrays import Bools, Floats, map_row_blocks
 from credal_exp.credal.costs import Costs
 from credal_exp.credal.entropy import greatest_entropy_on_intervals, least_entropy_on_intervals
 from credal_exp.credal.exact import wins_on_intervals
@@ -54,7 +54,7 @@ class Intervals(CredalSet):
             weakly = (lead <= TIE) & (lead.transpose(0, 2, 1) > TIE)
             return np.logical_not((weakly if break_ties else lead < -TIE).any(axis=2))
 
-        return gathered(undominated, n, K * K)
+        return map_row_blocks(undominated, n, K * K)
 
     def _is_maximal(self, costs: Costs, y: int, break_ties: bool) -> Bools:
         leads, tolerance = costs.leads(y)
@@ -78,7 +78,7 @@ class Intervals(CredalSet):
         def room(rows: slice) -> Floats:
             return np.minimum(self.upper[rows, :, None], self.upper[rows, None, :]).sum(axis=2)
 
-        return maximal & (gathered(room, len(maximal), self._n_classes**2) >= 1 - TIE)
+        return maximal & (map_row_blocks(room, len(maximal), self._n_classes**2) >= 1 - TIE)
 
 
 def interval_set(lower: ArrayLike, upper: ArrayLike) -> Intervals:

@@ -1,23 +1,147 @@
-"""Certainty scores (39, C14, C15) and their robust versions (44). Higher means surer."""
+"""Certainty scores (39, C14, C15), their robust versions (44), and the usual baselines.
+
+Higher means surer, and the built-in scores lie between 0 and 1.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from credal_exp.credal.arrays import Bools, Floats, Ints, blockwise, kernel
+from credal_exp.credal.agreement import AGREEING, agreeing_members, counted_members
+from credal_exp.credal.arrays import Floats, blockwise, kernel
+from credal_exp.credal.centred import CentredMembers
 from credal_exp.credal.checks import (
     check_choice,
     check_distributions,
     check_members,
+    check_scores,
     check_weights,
 )
 from credal_exp.credal.costs import CostLike, Costs, as_costs
 from credal_exp.credal.distances import FLOOR, DistanceLike, as_distance
-from credal_exp.credal.ties import TIE, first_best
+from credal_exp.credal.entropy import entropy
+from credal_exp.credal.intervals import Intervals
+from credal_exp.credal.ties import first_best
+from credal_exp.errors import blamed_on
 
-PLAIN_SCORES = ("sm", "cl", "entropy")
-SCORES = (*PLAIN_SCORES, *(f"robust_{name}" for name in PLAIN_SCORES))
-AGREEING = ("nearest", "all")
-_MARGIN, _CONFIDENCE = 0, 1  # positions in PLAIN_SCORES, by which the kernels know them
+Score = Callable[[CentredMembers], Floats]
+
+
+def margin(p: Floats) -> Floats:
+    """Return the gap between the two greatest probabilities of (n, K) distributions (39)."""
+    first, second = _two_greatest(np.ascontiguousarray(p))
+    return first - second
+
+
+def confidence(p: Floats) -> Floats:
+    """Return the greatest probability of (n, K) distributions (C14)."""
+    return _two_greatest(np.ascontiguousarray(p))[0]
+
+
+def negentropy(p: Floats) -> Floats:
+    """Return 1 − H / log K of (…, K) distributions (C15)."""
+    return 1 - entropy(p) / _most_entropy(p)
+
+
+@dataclass(frozen=True)
+class Plain:
+    """A score of p* alone."""
+
+    of: Callable[[Floats], Floats]
+
+    def __call__(self, centred: CentredMembers) -> Floats:
+        return self.of(centred.centre)
+
+
+@dataclass(frozen=True)
+class Robust:
+    """(44): the score of p* and of the members that agree with it, over M + 1."""
+
+    of: Callable[[Floats], Floats]
+    agreeing: str = "nearest"
+
+    def __call__(self, centred: CentredMembers) -> Floats:
+        n, M, K = centred.members.shape
+        agrees = agreeing_members(centred.members, first_best(centred.centre))
+        counted = np.flatnonzero(counted_members(agrees, centred.distances, self.agreeing))
+        scores = self.of(centred.members.reshape(-1, K).take(counted, axis=0))
+        return (self.of(centred.centre) + np.bincount(counted // M, scores, n)) / (M + 1)
+
+
+def robust_margin(
+    centred: CentredMembers, costs: Costs | None, agreeing: str = "nearest"
+) -> Floats:
+    """Return (44) for the margin: with costs, that of the class of least expected cost."""
+    if costs is None:
+        return Robust(margin, agreeing)(centred)
+    best = costs.best(centred.centre)
+    margins, agrees = costs.margins(centred.members, best)
+    counted = counted_members(agrees, centred.distances, agreeing)
+    own = costs.margins(centred.centre[:, None], best)[0][:, 0]
+    return (own + (margins * counted).sum(axis=1)) / (margins.shape[1] + 1)
+
+
+def bald(centred: CentredMembers) -> Floats:
+    """Return 1 − I / log K, where I is the mutual information of the class and the member: the
+    entropy of the mean, less the mean entropy (BALD; Houlsby et al., 2011)."""
+    return 1 + mean_entropy(centred) - negentropy(centred.members).mean(axis=1)
+
+
+def vote_entropy(centred: CentredMembers) -> Floats:
+    """Return 1 − H / log K of the members' votes for their best classes (query by committee)."""
+    votes = first_best(centred.members)[:, :, None] == np.arange(centred.members.shape[2])
+    return negentropy(votes.mean(axis=1))
+
+
+def entropy_gap(centred: CentredMembers) -> Floats:
+    """Return 1 − the gap between the entropy bounds of the members' intervals (slides, 16–19)."""
+    members = centred.members
+    least, greatest = Intervals(members.min(axis=1), members.max(axis=1)).entropy_bounds()
+    return 1 - (greatest - least) / _most_entropy(members)
+
+
+def mean_entropy(centred: CentredMembers) -> Floats:
+    """Return 1 − H / log K of the members' mean, whatever the distance."""
+    return negentropy(centred.mean)
+
+
+def single_entropy(centred: CentredMembers) -> Floats:
+    """Return 1 − H / log K of the last member: in a relative-likelihood ensemble, the best."""
+    return negentropy(centred.members[:, -1])
+
+
+def no_score(p: Floats) -> Floats:
+    """Return NaN, which leaves the rows in their order: in every task, a random one."""
+    return np.full(len(p), np.nan)
+
+
+PLAIN_SCORES = {"sm": margin, "cl": confidence, "entropy": negentropy}
+
+SCORES: dict[str, Score] = {
+    **{name: Plain(of) for name, of in PLAIN_SCORES.items()},
+    **{f"robust_{name}": Robust(of) for name, of in PLAIN_SCORES.items()},
+    "bald": bald,
+    "mutual_information": bald,
+    "vote_entropy": vote_entropy,
+    "entropy_gap": entropy_gap,
+    "mean_entropy": mean_entropy,
+    "single_entropy": single_entropy,
+    "random": Plain(no_score),
+}
+
+
+@dataclass(frozen=True)
+class FunctionScore:
+    """A user's `function(members)`, which gives (n,) numbers."""
+
+    function: Callable[[Floats], Any]
+
+    def __call__(self, centred: CentredMembers) -> Floats:
+        with blamed_on(self.function):
+            return check_scores(self.function(centred.members.copy()), len(centred.members))
 
 
 def certainty_score(p: ArrayLike, score: str = "sm") -> Floats:
@@ -27,7 +151,7 @@ def certainty_score(p: ArrayLike, score: str = "sm") -> Floats:
     `entropy` is 1 − H / log K (C15).
     """
     p = check_distributions(p, "p", ("rows", "classes"))
-    return plain_score(p, check_choice("score", score, PLAIN_SCORES))
+    return PLAIN_SCORES[check_choice("score", score, PLAIN_SCORES)](p)
 
 
 def robust_score(
@@ -49,98 +173,31 @@ def robust_score(
     """
     members, metric = check_members(members), as_distance(distance, floor)
     shares = check_weights(weights, members.shape[1])
-    check_choice("score", score, PLAIN_SCORES)
-    check_choice("value of agreeing", agreeing, AGREEING)
+    of = PLAIN_SCORES[check_choice("score", score, PLAIN_SCORES)]
+    robust = Robust(of, check_choice("value of agreeing", agreeing, AGREEING))
     costs = as_costs(cost, np.arange(members.shape[2]))
     if costs is not None and score != "sm":
         raise ValueError(f'cost is for the margin, score="sm"; {score!r} has no form with costs')
 
     def scores(block: Floats) -> Floats:
-        centre, distances = metric.locate(block, shares)
-        if costs is not None:
-            return robust_cost_margin(block, centre, distances, agreeing, costs)
-        return robust_sum(block, centre, supporters(block, centre, distances, agreeing), score)
+        centred = CentredMembers(block, metric, shares)
+        return robust(centred) if costs is None else robust_margin(centred, costs, agreeing)
 
     return blockwise(scores, members)
 
 
-def plain_score(p: Floats, score: str) -> Floats:
-    """Return S(p), as (n,)."""
-    alone = np.array(p[:, None], order="C")
-    return _summed_scores(alone, np.ones((len(p), 1), bool), PLAIN_SCORES.index(score))
-
-
-def supporters(members: Floats, centre: Floats, distances: Floats, agreeing: str) -> Bools:
-    """Mark the (n, M) members that count in (44)."""
-    agrees = _agreeing(members, first_best(centre))
-    return agrees if agreeing == "all" else _before_dissent(agrees, distances)
-
-
-def robust_cost_margin(
-    members: Floats, centre: Floats, distances: Floats, agreeing: str, costs: Costs
-) -> Floats:
-    """Return (44) for the margin of the class of least expected cost."""
-    best = costs.best(centre)
-    margins, agrees = costs.margins(members, best)
-    counted = agrees if agreeing == "all" else _before_dissent(agrees, distances)
-    own = costs.margins(centre[:, None], best)[0][:, 0]
-    return (own + (margins * counted).sum(axis=1)) / (members.shape[1] + 1)
-
-
-def robust_sum(members: Floats, centre: Floats, counted: Bools, score: str) -> Floats:
-    """Return (44): the score of p* and of the counted members, over M + 1."""
-    total = plain_score(centre, score) + _summed_scores(members, counted, PLAIN_SCORES.index(score))
-    return total / (members.shape[1] + 1)
+def _most_entropy(p: Floats) -> float:
+    return float(np.log2(max(p.shape[-1], 2)))
 
 
 @kernel
-def _agreeing(members: Floats, best: Ints) -> Bools:
-    n, M, K = members.shape
-    agrees = np.empty((n, M), np.bool_)
+def _two_greatest(p: Floats) -> tuple[Floats, Floats]:
+    n, K = p.shape
+    firsts, seconds = np.empty(n), np.empty(n)
     for i in range(n):
-        leader = np.uintp(best[i])
-        for m in range(M):
-            greatest = 0.0
-            for k in range(K):
-                greatest = max(greatest, members[i, m, k])
-            agrees[i, m] = members[i, m, leader] >= greatest - TIE
-    return agrees
-
-
-@kernel
-def _before_dissent(agrees: Bools, distances: Floats) -> Bools:
-    """Mark the members that are nearer than the first to disagree, which needs no sort."""
-    n, M = agrees.shape
-    counted = np.empty((n, M), np.bool_)
-    for i in range(n):
-        limit = np.inf
-        for m in range(M):
-            limit = min(limit, np.inf if agrees[i, m] else distances[i, m])
-        reach = limit + TIE  # members as near as the first dissenter count until it turns up
-        for m in range(M):
-            if not agrees[i, m] and distances[i, m] <= reach:
-                reach = limit - TIE
-            counted[i, m] = agrees[i, m] & (distances[i, m] <= reach)
-    return counted
-
-
-@kernel
-def _summed_scores(members: Floats, counted: Bools, score: int) -> Floats:
-    n, M, K = members.shape
-    sums = np.zeros(n)
-    for i in range(n):
-        for m in range(M):
-            if not counted[i, m]:
-                continue
-            if score in (_MARGIN, _CONFIDENCE):
-                first = second = 0.0
-                for k in range(K):
-                    second = max(second, min(first, members[i, m, k]))
-                    first = max(first, members[i, m, k])
-                sums[i] += first - second if score == _MARGIN else first
-            else:
-                sums[i] += 1
-                for k in range(K):
-                    if 0 < members[i, m, k] < 1:
-                        sums[i] += members[i, m, k] * np.log(members[i, m, k]) / np.log(K)
-    return sums
+        first = second = 0.0
+        for k in range(K):
+            second = max(second, min(first, p[i, k]))
+            first = max(first, p[i, k])
+        firsts[i], seconds[i] = first, second
+    return firsts, seconds

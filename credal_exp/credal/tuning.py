@@ -1,14 +1,15 @@
 """Choosing α or ε from members of rows that those members never saw."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from credal_exp.credal.arrays import Floats, Ints
-from credal_exp.credal.nested import AtLevel, NestedSets
+from credal_exp.credal.arrays import Floats
+from credal_exp.credal.deciders import AtLevel, HeldOut, UnfittedDecider
+from credal_exp.credal.rules import Rule
 from credal_exp.credal.ties import first_best
-from credal_exp.credal.utilities import utilities
+from credal_exp.credal.utilities import Utility, utilities
 
 # Steps of 0.05, except at 0.55, 0.8 and 0.9. There the published runs kept one member fewer
 # than (31) says, through rounding, and these values do the same on purpose.
@@ -18,41 +19,20 @@ PAPER_GRID = (
 )
 
 
-class HeldOut(NamedTuple):
-    """The members of some rows, and their true classes.
+@dataclass(frozen=True)
+class Tuning(UnfittedDecider):
+    """A rule at its level of greatest mean utility; on a tie, the first."""
 
-    `weight` is what a row counts for, and `share` the part of the ensemble that the members are.
-    """
+    rule: Rule
+    levels: Sequence[float]
+    utility: Utility
 
-    members: Floats
-    y: Ints
-    weight: float = 1.0
-    share: float = 1.0
+    def evidence(self, rows: HeldOut) -> Floats:
+        """Return the rows' weighted utility at each level, and then their weight."""
+        path = self.rule.path(rows.members, self.rule.equivalent_levels(self.levels, rows.share))
+        return rows.weight * np.append(utilities(path, rows.y, self.utility).sum(axis=0), len(path))
 
-
-def tuned(
-    predictors: Sequence[NestedSets], held_out: Iterable[HeldOut], levels: Sequence[float]
-) -> list[AtLevel]:
-    """Return each predictor at its level of greatest u65; on a tie, the first.
-
-    `held_out` is read once, so all predictors share the ensembles that are fitted for it.
-    """
-    u65, total_weight = np.zeros((len(predictors), len(levels))), 0.0
-    for members, y, weight, share in held_out:
-        total_weight += weight * len(y)
-        for sums, predictor in zip(u65, predictors, strict=True):
-            path = predictor.path(members, _stand_ins(predictor, levels, share))
-            sums += weight * utilities(path, y).sum(axis=0)
-    best = first_best(u65 / (total_weight or 1))
-    return [AtLevel(nested, float(levels[g])) for nested, g in zip(predictors, best, strict=True)]
-
-
-def _stand_ins(predictor: NestedSets, levels: Sequence[float], share: float) -> Sequence[float]:
-    """Return the α at which a `share` of the members spans about what all of them do at each level.
-
-    Keeping the same fraction of fewer members gives a smaller hull, and keeping the same number
-    a wider one. The geometric mean of the two is an empirical compromise.
-    """
-    if share == 1 or predictor.kind == "contamination":
-        return levels
-    return [max(0.0, 1 - (1 - alpha) / share**0.5) for alpha in levels]
+    def fitted(self, evidence: list[Floats]) -> AtLevel:
+        sums = sum(evidence, np.zeros(len(self.levels) + 1))
+        best = int(first_best(sums[:-1] / (sums[-1] or 1)))
+        return AtLevel(self.rule, float(self.levels[best]))

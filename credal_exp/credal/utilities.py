@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from credal_exp.credal.arrays import Bools, Floats, Ints, kernel
 from credal_exp.credal.checks import check_distributions, unknown
 from credal_exp.credal.ties import TIE, ascending
+from credal_exp.errors import blamed_on
 
 Utility = str | Callable[[int], float]
 
@@ -33,13 +34,16 @@ def rewards(utility: Utility, n_classes: int) -> Floats:
         return rewards(lambda k: (1 + beta**2) / (beta**2 + k), n_classes)
     else:
         raise ValueError(unknown("utility", utility, [*UTILITIES, "f1", "f2", "f0.5"]))
-    values = np.array([0.0, *(g(k) for k in range(1, n_classes + 1))])
-    if not (np.isfinite(values).all() and values.min() >= 0):
-        raise ValueError(f"a utility must be finite and at least 0, but g(1...K) = {values[1:]}")
+    with blamed_on(g):
+        values = np.array([0.0, *(g(k) for k in range(1, n_classes + 1))], dtype=np.float64)
+        if not (np.isfinite(values).all() and values.min() >= 0):
+            raise ValueError(
+                f"a utility must be finite and at least 0, but g(1...K) = {values[1:]}"
+            )
     return values
 
 
-def holds(sets: Bools, y: Ints) -> Bools:
+def contains_truth(sets: Bools, y: Ints) -> Bools:
     """Return whether each of the (n, …, K) sets holds its row's true class, as (n, …)."""
     return sets[np.arange(len(y)), ..., y]
 
@@ -51,7 +55,7 @@ def sizes(sets: Bools) -> Ints:
 
 def utilities(sets: Bools, y: Ints, utility: Utility = "u65") -> Floats:
     """Return the utility of each of the (n, …, K) sets, as (n, …)."""
-    return rewards(utility, sets.shape[-1])[sizes(sets)] * holds(sets, y)
+    return rewards(utility, sets.shape[-1])[sizes(sets)] * contains_truth(sets, y)
 
 
 def bayes_set(p: ArrayLike, utility: Utility = "u65") -> Bools:

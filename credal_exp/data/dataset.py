@@ -26,7 +26,8 @@ class Feature:
 class Dataset:
     """(n, P) features, with NaN for a gap, and (n,) positions in `labels`.
 
-    `notes` tell the user what was read.
+    `row_numbers` are the rows' places in their source, from 0. `notes` tell the user what was
+    read.
     """
 
     name: str
@@ -35,6 +36,7 @@ class Dataset:
     y: Ints
     labels: tuple[str, ...]
     features: tuple[Feature, ...]
+    row_numbers: Ints
     notes: tuple[str, ...] = ()
 
     @property
@@ -55,7 +57,7 @@ class Dataset:
         if self.source == "authors":
             return self
         order = np.random.default_rng(seed).permutation(len(self.y))
-        return replace(self, X=self.X[order], y=self.y[order])
+        return replace(self, X=self.X[order], y=self.y[order], row_numbers=self.row_numbers[order])
 
     def record(self) -> dict[str, Any]:
         """Return what `run.json` says of this data set."""

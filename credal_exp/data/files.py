@@ -17,31 +17,12 @@ import pyarrow.parquet
 from credal_exp.credal.checks import unknown
 from credal_exp.data.arff_files import read_arff
 from credal_exp.data.limits import check_limits
+from credal_exp.data.reading import ReadOptions
 from credal_exp.errors import UserError
 
 SAMPLE_CHARACTERS = 20_000
 SEPARATORS = [",", ";", "\t", "|"]
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-
-
-@dataclass(frozen=True)
-class Reading:
-    """What the user said about how to read files.
-
-    The columns `ignore` and `unlearned` are left out, but only the first have to exist.
-    """
-
-    target: str | None = None
-    encoding: str | None = None
-    decimal: str | None = None
-    sheet: str | None = None
-    categorical: tuple[str, ...] = ()
-    ignore: tuple[str, ...] = ()
-    unlearned: tuple[str, ...] = ()
-
-    @property
-    def codec(self) -> str:
-        return self.encoding or "utf-8-sig"
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +65,7 @@ def as_text(column: pd.Series) -> pd.Series:
     return text if text.str.isascii().all() else text.str.normalize("NFC")
 
 
-def read_table(path: Path, reading: Reading) -> Table:
+def read_table(path: Path, reading: ReadOptions) -> Table:
     """Read a CSV or TSV file, a workbook, a Parquet file or an ARFF file."""
     if not path.is_file():
         raise UserError(f"there is no file {path}")
@@ -146,7 +127,7 @@ def _n_filled(cells: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
 
-def _delimited(path: Path, reading: Reading) -> pd.DataFrame:
+def _delimited(path: Path, reading: ReadOptions) -> pd.DataFrame:
     import clevercsv
 
     with path.open(encoding=reading.codec) as file:
@@ -208,14 +189,14 @@ def _delimited(path: Path, reading: Reading) -> pd.DataFrame:
     return grid.set_axis(np.delete(numbers, [row.number - 1 for row in skipped]))
 
 
-def _workbook(path: Path, reading: Reading) -> pd.DataFrame:
+def _workbook(path: Path, reading: ReadOptions) -> pd.DataFrame:
     sheets = pd.read_excel(
         path, None, header=None, dtype=object, na_filter=False, engine="calamine"
     )
     filled = {name: sheet for name, sheet in sheets.items() if sheet.size}
     if not filled:
         raise UserError(f"{path} is empty")
-    if len(filled) > 1 and reading.sheet not in filled:
+    if reading.sheet not in filled and len(filled) > 1:
         raise UserError(f"{path} has the sheets {', '.join(filled)}; choose one with sheet=")
     sheet = filled[reading.sheet] if len(filled) > 1 else next(iter(filled.values()))
     return sheet.set_axis(sheet.index + 1)

@@ -1,4 +1,4 @@
-"""Users' files of members, true labels and costs."""
+"""Users' files of members, true labels, costs and flips."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from credal_exp.credal.arrays import Floats, Ints
 from credal_exp.credal.checks import check_members
-from credal_exp.data.files import Reading, Table, as_text, read_table, tidy
+from credal_exp.data.files import Table, as_text, read_table, tidy
 from credal_exp.data.limits import check_limits
+from credal_exp.data.reading import ReadOptions
 from credal_exp.data.tables import number_columns
 from credal_exp.errors import UserError
 
@@ -24,7 +25,7 @@ class MembersFile(NamedTuple):
     labels: tuple[str, ...]
 
 
-def read_members(path: Path, reading: Reading) -> MembersFile:
+def read_members(path: Path, reading: ReadOptions) -> MembersFile:
     """Read an (n, M, K) `.npy` array, or a long table: `row`, `member` and a column per class."""
     if path.suffix.lower() == ".npy":
         array = _read_array(path)
@@ -42,7 +43,7 @@ def read_members(path: Path, reading: Reading) -> MembersFile:
         raise UserError(f"{path}: {error}") from error
 
 
-def read_labels(path: Path, file: MembersFile, reading: Reading) -> Ints:
+def read_labels(path: Path, file: MembersFile, reading: ReadOptions) -> Ints:
     """Return the true class of each row, or −1 where it has none.
 
     The labels are a `.npy` array or a table's last column: in row order, or by a `row` column.
@@ -73,8 +74,8 @@ def read_labels(path: Path, file: MembersFile, reading: Reading) -> Ints:
     return y
 
 
-def read_cost(path: Path, labels: Sequence[str], reading: Reading) -> Floats:
-    """Read `cost[true, predicted]`: true classes down the first column, predicted ones across."""
+def read_class_matrix(path: Path, labels: Sequence[str], reading: ReadOptions) -> Floats:
+    """Read costs or flips, as (K, K): true classes down the first column, and the others across."""
     table = read_table(path, reading)
     first, *predicted = table.cells.columns
     true = list(table.text(first))
@@ -96,7 +97,9 @@ def _read_array(path: Path) -> NDArray[Any]:
         ) from error
 
 
-def _from_long_table(table: Table, reading: Reading) -> tuple[Floats, pd.Series, tuple[str, ...]]:
+def _from_long_table(
+    table: Table, reading: ReadOptions
+) -> tuple[Floats, pd.Series, tuple[str, ...]]:
     row, member = table.find("row"), table.find("member")
     labels = tuple(name for name in table.cells.columns if name not in (row, member))
     (i, rows), (m, members) = table.text(row).factorize(), table.text(member).factorize()

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,8 +14,9 @@ from credal_exp.data.catalogue import CATALOGUE, GROUPS
 from credal_exp.data.columns import numbers
 from credal_exp.data.dataset import Dataset, Feature, label_codes
 from credal_exp.data.downloads import DownloadError, authors_file
-from credal_exp.data.files import Reading, as_text, read_table, tidy
+from credal_exp.data.files import as_text, read_table, tidy
 from credal_exp.data.openml_sets import openml_table
+from credal_exp.data.reading import ReadOptions
 from credal_exp.data.tables import to_dataset
 from credal_exp.errors import UserError
 
@@ -24,13 +25,17 @@ BUNDLED = Path(__file__).parent / "bundled"
 
 
 def load_datasets(
-    names: Sequence[str], source: str, data_dir: Path, reading: Reading
+    names: Sequence[str],
+    source: str,
+    data_dir: Path,
+    reading: ReadOptions,
+    unlearned: Collection[str] = (),
 ) -> list[Dataset]:
     """Return the data sets that names, groups, `openml:ID`s and paths stand for."""
     wanted = list(dict.fromkeys(one for name in names for one in GROUPS.get(name, [name])))
     for name in wanted:
         _check_name(name, source)
-    datasets = [_load(name, source, data_dir, reading) for name in wanted]
+    datasets = [_load(name, source, data_dir, reading, unlearned) for name in wanted]
     for name, count in Counter(data.name for data in datasets).items():
         if count > 1:
             raise UserError(f"{count} data sets are named {name!r}; rename a file")
@@ -56,16 +61,20 @@ def _sources_of(name: str) -> list[str]:
     return ["bundled"] * entry.bundled + ["openml"] * bool(entry.openml) + ["authors"]
 
 
-def _load(name: str, source: str, data_dir: Path, reading: Reading) -> Dataset:
+def _load(
+    name: str, source: str, data_dir: Path, reading: ReadOptions, unlearned: Collection[str]
+) -> Dataset:
     if name in CATALOGUE:
         return _paper_set(name, _sources_of(name)[0] if source == "auto" else source, data_dir)
     if re.fullmatch(r"openml:\d+", name):
-        return _openml_set(name, data_dir, reading)
+        return _openml_set(name, data_dir, reading, unlearned)
     path = Path(name).expanduser()
-    return to_dataset(read_table(path, reading), path.stem, "file", reading)
+    return to_dataset(read_table(path, reading), path.stem, "file", reading, unlearned)
 
 
-def _openml_set(name: str, data_dir: Path, reading: Reading) -> Dataset:
+def _openml_set(
+    name: str, data_dir: Path, reading: ReadOptions, unlearned: Collection[str]
+) -> Dataset:
     frame = openml_table(int(name.removeprefix("openml:")), data_dir)
     targets, table = frame.attrs.get("targets", frame.columns[-1:]), tidy(name, frame)
     if reading.target is None and len(targets) != 1:
@@ -75,7 +84,7 @@ def _openml_set(name: str, data_dir: Path, reading: Reading) -> Dataset:
     # Like the target, the others will not be known when a new row is predicted.
     others = [other for other in targets if other != target and target in targets]
     data = to_dataset(
-        replace(table, cells=table.cells.drop(columns=others)), name, "openml", reading
+        replace(table, cells=table.cells.drop(columns=others)), name, "openml", reading, unlearned
     )
     notes = [f"Left out column {other!r}: it is another target." for other in others]
     return replace(data, notes=(*data.notes, *notes))
@@ -113,4 +122,4 @@ def _checked(name: str, source: str, table: pd.DataFrame) -> Dataset:
             f"{np.isnan(X).sum()} gaps, not {CATALOGUE[name].shape} with none; use source=authors"
         )
     features = tuple(Feature(column) for column in table.columns[:-1])
-    return Dataset(name, source, X, y, labels, features)
+    return Dataset(name, source, X, y, labels, features, table.index.to_numpy())

@@ -1,7 +1,7 @@
 """From a user's table to a data set, and from a table of new rows to its features."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,14 +9,17 @@ import pandas as pd
 from credal_exp.credal.arrays import Floats
 from credal_exp.data.columns import decimal_mark, feature_values, infer_feature, is_gap, numbers
 from credal_exp.data.dataset import Dataset, Feature, label_codes
-from credal_exp.data.files import Reading, Table
+from credal_exp.data.files import Table
 from credal_exp.data.limits import FEWEST_ROWS, check_limits
+from credal_exp.data.reading import ReadOptions
 from credal_exp.errors import UserError
 
 MARKS = {"point": ".", "comma": ","}
 
 
-def to_dataset(table: Table, name: str, source: str, reading: Reading) -> Dataset:
+def to_dataset(
+    table: Table, name: str, source: str, reading: ReadOptions, unlearned: Collection[str] = ()
+) -> Dataset:
     """Return the labelled rows of a table, with its columns typed."""
     ignored = {table.find(column) for column in reading.ignore}
     categorical = {table.find(column) for column in reading.categorical}
@@ -24,7 +27,7 @@ def to_dataset(table: Table, name: str, source: str, reading: Reading) -> Datase
     if len(names) < 2:
         raise UserError(f"{table.where} needs a class column and a feature, but has only {names}")
     target = names[-1] if reading.target is None else table.find(reading.target, "target column")
-    unlearned = {column.strip().casefold() for column in reading.unlearned}
+    unlearned = {column.strip().casefold() for column in unlearned}
     names = [column for column in names if column != target and column.casefold() not in unlearned]
     labels = table.text(target)
     _check_header(table, names, target)
@@ -64,10 +67,11 @@ def to_dataset(table: Table, name: str, source: str, reading: Reading) -> Datase
         f"Read {table.where}: {len(y):,} rows with {len(features):,} features ({kinds}){left_out}.",
         f"Target {target!r} has {len(classes)} classes: {shown}{', ...' * (len(classes) > 12)}.",
     )
-    return Dataset(name, source, X, y, classes, tuple(features), (*summary, *notes))
+    rows = (table.cells.index - table.cells.index[0]).to_numpy()[labelled]
+    return Dataset(name, source, X, y, classes, tuple(features), rows, (*summary, *notes))
 
 
-def features_of(table: Table, features: Sequence[Feature], reading: Reading) -> Floats:
+def features_of(table: Table, features: Sequence[Feature], reading: ReadOptions) -> Floats:
     """Return the features of new rows, from the columns of the same names."""
     columns = [table.find(feature.name, "feature column") for feature in features]
     numeric = [c for c, feature in zip(columns, features, strict=True) if feature.kind == "number"]
@@ -78,7 +82,7 @@ def features_of(table: Table, features: Sequence[Feature], reading: Reading) -> 
     return X
 
 
-def number_columns(table: Table, columns: Sequence[str], reading: Reading) -> Floats:
+def number_columns(table: Table, columns: Sequence[str], reading: ReadOptions) -> Floats:
     """Return columns in which every cell has to be a number."""
     mark = mark_of(table, list(columns), reading)
     values = np.column_stack([numbers(table.cells[column], mark) for column in columns])
@@ -88,7 +92,7 @@ def number_columns(table: Table, columns: Sequence[str], reading: Reading) -> Fl
     return values
 
 
-def mark_of(table: Table, columns: list[str], reading: Reading) -> str:
+def mark_of(table: Table, columns: list[str], reading: ReadOptions) -> str:
     """Return the decimal mark: the user's, or else the one that the cells show."""
     return MARKS[reading.decimal] if reading.decimal else decimal_mark(table, columns)
 

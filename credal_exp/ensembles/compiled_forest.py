@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.utils import check_random_state
 
-from credal_exp.credal.arrays import Bools, Floats, Ints, gathered, kernel
+from credal_exp.credal.arrays import Bools, Floats, Ints, kernel, map_row_blocks
 from credal_exp.ensembles.fitted import Features, FittedEnsemble
 from credal_exp.ensembles.growing import SEED_RANGE, Columns, Nodes, grow_forest
 
@@ -59,7 +59,7 @@ class CompiledForest(FittedEnsemble):
         def block(rows: slice) -> Floats:
             return _mean_shares(self.nodes.shares, self.leaves(X[rows]))
 
-        return gathered(block, X.shape[0], 1, ROWS_PER_PASS)
+        return map_row_blocks(block, X.shape[0], 1, ROWS_PER_PASS)
 
     def counts(self, X: Features) -> Floats:
         leaves = self.leaves(X)

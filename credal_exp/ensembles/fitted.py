@@ -3,12 +3,13 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from credal_exp.credal.arrays import Bools, Floats, Ints, blocks, blockwise, gathered
+from credal_exp.credal.arrays import Bools, Floats, Ints, blocks, blockwise, map_row_blocks
 from credal_exp.credal.distances import average
 
 Features = Any  # an (n, P) array, or a table or sparse matrix that the members take
@@ -58,8 +59,27 @@ class FittedEnsemble(ABC):
         def block(rows: slice) -> NDArray[Any]:
             return blockwise(function, source(rows_of(X, rows)))
 
-        return gathered(block, X.shape[0], math.prod(self.shape), self.values_per_call)
+        return map_row_blocks(block, X.shape[0], math.prod(self.shape), self.values_per_call)
 
     def row_blocks(self, n_rows: int) -> list[slice]:
         """Return slices of rows whose members fit in memory."""
         return blocks(n_rows, math.prod(self.shape), self.values_per_call)
+
+
+@dataclass(frozen=True)
+class GivenMembers(FittedEnsemble):
+    """An ensemble that was run elsewhere: its "features" are the (n, M, K) members themselves."""
+
+    n_members: int
+    n_classes: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.n_members, self.n_classes
+
+    def members(self, X: Floats) -> Floats:
+        return X
+
+    def grow(self, X: Floats, y: Ints, classes: NDArray[Any]) -> FittedEnsemble:
+        """Return itself: there is nothing to fit."""
+        return self

@@ -1,44 +1,19 @@
 """Members of training rows from ensembles that never saw those rows."""
 
 import math
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.utils import check_random_state
 
 from credal_exp.credal.arrays import Bools, Floats, Ints, kernel
-from credal_exp.credal.tuning import HeldOut
+from credal_exp.credal.deciders import HeldOut
 from credal_exp.ensembles.fitted import Features, FittedEnsemble, rows_of
-from credal_exp.ensembles.fitting import fit_ensemble
-from credal_exp.ensembles.kinds import Ensemble
-
-Fold = tuple[Ints, Ints]
-
-CALIBRATION_SHARE = 0.25
-
-
-def calibration_split(n_rows: int, share: float, random_state: Any) -> Fold:
-    """Return rows to fit on, and a random `share` of the rows to calibrate on."""
-    order = check_random_state(random_state).permutation(n_rows)
-    n_held_out = min(math.ceil(share * n_rows), n_rows - 1)
-    return np.sort(order[n_held_out:]), np.sort(order[:n_held_out])
 
 
 def validation(fitted: FittedEnsemble, X: Features, y: Ints) -> Iterator[HeldOut]:
     """Yield the members of a validation set, whose rows together weigh 1."""
     for rows in fitted.row_blocks(len(y)):
         yield HeldOut(fitted.members(rows_of(X, rows)), y[rows], 1 / max(len(y), 1))
-
-
-def cross_validation(
-    ensemble: Ensemble, X: Features, y: Ints, classes: NDArray[Any], folds: Iterable[Fold]
-) -> Iterator[HeldOut]:
-    """Fit on each fold's training part, and yield the members of the rest."""
-    for train, test in folds:
-        fitted = fit_ensemble(ensemble, rows_of(X, train), y[train], classes)
-        yield from validation(fitted, rows_of(X, test), y[test])
 
 
 def out_of_bag(fitted: FittedEnsemble, X: Features, y: Ints) -> Iterator[HeldOut]:

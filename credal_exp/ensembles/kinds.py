@@ -65,7 +65,7 @@ def has_bootstrap(ensemble: Ensemble) -> bool:
 def frozen_classes(ensemble: Ensemble) -> list[NDArray[Any]]:
     """Return the labels that each frozen part knows: none, if the ensemble is to be fitted."""
     classifiers = parts(ensemble)
-    frozen = [part for part in classifiers if _is_frozen(part)]
+    frozen = [part for part in classifiers if is_frozen(part)]
     if 0 < len(frozen) < len(classifiers):
         raise ValueError("some members are frozen and some are not: freeze all of them, or none")
     if not all(hasattr(part, "classes_") for part in frozen):
@@ -73,9 +73,12 @@ def frozen_classes(ensemble: Ensemble) -> list[NDArray[Any]]:
     return [part.classes_ for part in frozen]
 
 
-def _is_frozen(classifier: Any) -> bool:
+def is_frozen(classifier: Any) -> bool:
+    """Return whether fitting would leave a classifier, or any in a list, as it is."""
+    if isinstance(classifier, list | tuple):
+        return any(map(is_frozen, classifier))
     if isinstance(classifier, Pipeline):
-        return _is_frozen(classifier[-1])
+        return is_frozen(classifier[-1])
     return isinstance(classifier, FrozenEstimator)
 
 
@@ -90,4 +93,4 @@ def _is_classifier(candidate: Any) -> bool:
     if isinstance(last, type) or (hasattr(last, "__sklearn_tags__") and is_regressor(last)):
         return False
     outputs = ("predict_members", "predict_proba", "predict")
-    return isinstance(last, Bagged) or any(hasattr(last, method) for method in outputs)
+    return any(hasattr(last, method) for method in outputs)

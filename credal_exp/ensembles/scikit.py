@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.ensemble import BaggingClassifier
 from sklearn.utils.validation import validate_data
 
-from credal_exp.credal.arrays import Bools, Floats, Ints, gathered
+from credal_exp.credal.arrays import Bools, Floats, Ints, map_row_blocks
 from credal_exp.credal.checks import check_members
 from credal_exp.ensembles.classifiers import FittedClassifier
 from credal_exp.ensembles.fitted import Features, FittedEnsemble, rows_of
@@ -117,7 +117,7 @@ class Preprocessed(FittedEnsemble):
         return self.ensemble.members(self._input(X))
 
     def mean(self, X: Features) -> Floats:
-        return gathered(
+        return map_row_blocks(
             lambda rows: self.ensemble.mean(self._input(rows_of(X, rows))), X.shape[0], 1, 1 << 14
         )
 

@@ -1,13 +1,12 @@
 """The two set-valued baselines of the paper's section 6.1.3."""
 
-from functools import partial
 from typing import Any
 
-from credal_exp.credal.arrays import Bools
-from credal_exp.credal.belief import IMPRECISION, LARGEST_SET, cautious_sets
-from credal_exp.credal.utilities import Utility, bayes_set
-from credal_exp.ensembles.fitted import Features
+from credal_exp.credal.belief import IMPRECISION, LARGEST_SET
+from credal_exp.credal.deciders import BayesSet, CautiousSet
+from credal_exp.credal.utilities import Utility
 from credal_exp.ensembles.kinds import Ensemble
+from credal_exp.ensembles.training import Training
 from credal_exp.predictors.base import EnsembleSetClassifier
 
 
@@ -24,8 +23,8 @@ class NDCClassifier(EnsembleSetClassifier):
         self.utility = utility
         self.random_state = random_state
 
-    def predict_set(self, X: Features) -> Bools:
-        return bayes_set(self.predict_proba(X), self.utility)
+    def _decider(self, training: Training) -> BayesSet:
+        return BayesSet(self.utility)
 
 
 class CautiousForest(EnsembleSetClassifier):
@@ -48,9 +47,5 @@ class CautiousForest(EnsembleSetClassifier):
         self.largest_set = largest_set
         self.random_state = random_state
 
-    def predict_set(self, X: Features) -> Bools:
-        X = self._checked(X)
-        if not (self.s >= 0 and self.largest_set >= 1):
-            raise ValueError("s must be at least 0, and largest_set at least 1")
-        decide = partial(cautious_sets, s=self.s, largest=self.largest_set)
-        return self.members_.map(decide, X, counts=True)
+    def _decider(self, training: Training) -> CautiousSet:
+        return CautiousSet(self.s, self.largest_set)

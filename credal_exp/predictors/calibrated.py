@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from credal_exp.credal.arrays import Bools, Floats, gathered
+from credal_exp.credal.arrays import Bools, Floats, map_row_blocks
 from credal_exp.credal.pooling import fit_pool
 from credal_exp.credal.ties import first_best
 from credal_exp.credal.utilities import Utility, bayes_set
@@ -108,7 +108,7 @@ class CalibratedSetClassifier(ClassifierMixin, BaseEstimator):
     def _pooled(self, X: Features, function: Any) -> NDArray[Any]:
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, ensure_all_finite="allow-nan")
-        return gathered(lambda rows: function(self.forecasts(X[rows])), len(X), 1, 1 << 14)
+        return map_row_blocks(lambda rows: function(self.forecasts(X[rows])), len(X), 1, 1 << 14)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -11,8 +11,18 @@ import jinja2
 import matplotlib
 from markupsafe import Markup, escape
 
-from credal_exp.report import alpha, curves, deep, ood, predictions, safety, setvalued, simplex
-from credal_exp.report.parts import Part, Picture, Sheet, Table
+from credal_exp.report import (
+    alpha,
+    compare,
+    curves,
+    deep,
+    ood,
+    predictions,
+    safety,
+    setvalued,
+    simplex,
+)
+from credal_exp.report.parts import Part, Picture, PrintedTable, Sheet
 from credal_exp.report.rendering import save_pictures
 from credal_exp.report.style import STYLE
 from credal_exp.report.tables import cell_rows, latex, markdown
@@ -31,6 +41,7 @@ REPORTS: dict[str, Callable[[Run], Iterable[Part]]] = {
     "deep": deep.parts,
     "ood": ood.parts,
     "safety": safety.parts,
+    "compare": compare.parts,
 }
 FIGURES_AT_ONCE = 32  # bounds the memory of a report on hundreds of data sets
 
@@ -38,17 +49,17 @@ FIGURES_AT_ONCE = 32  # bounds the memory of a report on hundreds of data sets
 def build_report(run: Run, folder: Path, backend: Backend) -> str:
     """Write the report's files into `folder`, and return the main table as plain text."""
     blocks: list[dict[str, Any]] = []
-    tables: dict[str | None, list[Table]] = defaultdict(list)
+    tables: dict[str | None, list[PrintedTable]] = defaultdict(list)
     pictures: list[Picture] = []
     with matplotlib.rc_context(STYLE):
-        for part in REPORTS[run.config["task"]["name"]](run):
+        for part in REPORTS[run.task](run):
             match part:
                 case Sheet():
                     write_csv(part.values, folder / f"{part.name}.csv")
                 case Picture():
                     pictures.append(part)
                     blocks.append({"title": part.title, "png": folder / f"{part.name}.png"})
-                case Table():
+                case PrintedTable():
                     tables[part.name].append(part)
                     rows = cell_rows(part, escape, Markup("<b>{}</b>").format)
                     rows = [[Markup(cell) for cell in row] for row in rows]  # escaped just above

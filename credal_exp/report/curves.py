@@ -1,6 +1,5 @@
 """Figs. 3 to 6, and the appendix's figures with a panel for each data set."""
 
-import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -8,7 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from credal_exp.report.parts import Part, Picture, Table, noise_title, printed
+from credal_exp.report import ranking
+from credal_exp.report.parts import Part, Picture, PrintedTable, file_name, noise_title, printed
 from credal_exp.report.style import colour, curve, legend, pages, panels
 from credal_exp.run.stored import Run
 
@@ -40,6 +40,7 @@ def sampling_parts(run: Run) -> Iterator[Part]:
     """Yield the report of `task=sampling`."""
     yield _summary(run, "mean_accuracy", "Mean test accuracy over all batches, in %")
     yield from _figures(run, Kind(3, "batch", "chosen_score"), Kind(4, "threshold", "used_budget"))
+    yield from ranking.parts(run.table("summary"), "score", "mean_accuracy")
 
 
 def reject_parts(run: Run) -> Iterator[Part]:
@@ -47,16 +48,19 @@ def reject_parts(run: Run) -> Iterator[Part]:
     yield _summary(run, "aurc", "Area under the risk-coverage curve, in % (lower is better)")
     kinds = Kind(5, "rejections", "chosen_score"), Kind(6, "threshold", "acceptance_rate")
     yield from _figures(run, *kinds)
+    yield from ranking.parts(run.table("summary"), "score", "aurc", sign=-1)
 
 
-def _summary(run: Run, measure: str, title: str) -> Table:
+def _summary(run: Run, measure: str, title: str) -> PrintedTable:
     rows, keys = run.table("summary"), ["dataset", "noise", "distance"]
     cells = [
         f"{100 * v:.2f} ({100 * e:.2f})" for v, e in rows[[measure, f"{measure}_se"]].to_numpy()
     ]
     wide = rows.assign(cell=cells).pivot_table("cell", keys, "score", "first", sort=False)
     title = f"{title}, with its standard error"
-    return Table(title, printed(wide.reset_index()).rename_axis(columns=None), "summary", None, 3)
+    return PrintedTable(
+        title, printed(wide.reset_index()).rename_axis(columns=None), "summary", None, 3
+    )
 
 
 def _figures(run: Run, *kinds: Kind) -> Iterator[Part]:
@@ -78,9 +82,7 @@ def _figures(run: Run, *kinds: Kind) -> Iterator[Part]:
         for (noise, distance), case in table.groupby(["noise", "distance"], sort=False):
             for family, rows in _by_family(case).items():
                 title = f"{kind.caption}: {family}, {distance}, {noise_title(noise)}"
-                name = re.sub(
-                    r"[^\w-]", "-", f"by_{kind.x}_{distance}_{family}_noise{100 * noise:g}"
-                )
+                name = file_name(f"by_{kind.x}_{distance}_{family}_noise{100 * noise:g}")
                 for suffix, datasets in pages(rows.dataset):
                     figure = _overlaid(kind, rows[rows.dataset.isin(datasets)])
                     yield Picture(title, name + suffix, figure)
@@ -114,7 +116,10 @@ def _overlaid(kind: Kind, rows: pd.DataFrame) -> Figure:
     for axes, (name, own) in zip(grid, rows.groupby("dataset", sort=False), strict=True):
         right = axes.twinx()
         right.spines["right"].set_visible(True)
-        right.set_ylim(-0.02, 1.02)
+        low, high = (
+            own[kind.companion].fillna(0).agg(["min", "max"])
+        )  # a user's score has any range
+        right.set_ylim(min(low, 0) - 0.02, max(high, 1) + 0.02)
         axes.set_title(name)
         for side, y, dashes in (
             (axes, "accuracy", {"plain": "--", "robust": "-", "random": "-"}),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 from matplotlib.figure import Figure
 
-from credal_exp.report.parts import Part, Picture, Table, per_cent, printed
+from credal_exp.report.parts import Part, Picture, PrintedTable, per_cent, printed
 from credal_exp.report.published import SLIDES
 from credal_exp.report.style import BLUE, ORANGE, RED, legend, panels
 from credal_exp.run.stored import Run
@@ -31,14 +31,14 @@ def parts(run: Run) -> Iterator[Part]:
     cells = cells.join(printed(summary[["credal_u65", "credal_u80"]], per_cent))
     cells = cells.join(printed(summary[["alpha"]]))
     title = f"{ensemble} on {dataset}, in %" + " (and the slides' figures)" * (dataset in SLIDES)
-    yield Table(title, cells.reset_index(), "summary")
+    yield PrintedTable(title, cells.reset_index(), "summary")
 
     for prefix, name in SETS.items():
         shares = summary[[f"{prefix}_{outcome}" for outcome in OUTCOMES]]
         cells = printed(shares.set_axis(list(OUTCOMES.values()), axis=1), per_cent)
         cells["size of the larger sets"] = summary[f"{prefix}_set_size"].map("{:.2f}".format)
         title = f"The {name}, in % of the rows whose precise prediction is right, or is wrong"
-        yield Table(title, cells.reset_index(), "breakdown")
+        yield PrintedTable(title, cells.reset_index(), "breakdown")
     yield Picture(
         "What the sets make of the wrong precise predictions", "wrong_rows", _bars(summary)
     )

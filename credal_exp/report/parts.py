@@ -1,5 +1,6 @@
 """What a report is made of."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
-class Table:
+class PrintedTable:
     """Cells as text. With a `name`, it is also written as Markdown and LaTeX."""
 
     title: str
@@ -35,7 +36,7 @@ class Sheet:
     values: pd.DataFrame
 
 
-Part = Table | Picture | Sheet | str
+Part = PrintedTable | Picture | Sheet | str
 
 
 def printed(values: pd.DataFrame, spell: Callable[[float], str] | None = None) -> pd.DataFrame:
@@ -62,3 +63,8 @@ def per_cent(value: float) -> str:
 def noise_title(noise: float) -> str:
     """Return a noise rate in words."""
     return f"{100 * noise:g}% label noise" if noise else "clean labels"
+
+
+def file_name(words: str) -> str:
+    """Return words, which may hold a user's text, as the name of a file."""
+    return re.sub(r"[^\w-]", "-", words)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from matplotlib.ticker import MaxNLocator
 
-from credal_exp.report.parts import Part, Picture, Table, printed
+from credal_exp.report.parts import Part, Picture, PrintedTable, printed
 from credal_exp.report.style import BLUE, RED, panels
 from credal_exp.run.stored import Run
 
@@ -14,21 +14,15 @@ OWN = ["prediction", "set", "set_size", "robust_sm"]
 
 def parts(run: Run) -> Iterator[Part]:
     """Yield the report of `task=predict` or `task=decide`."""
-    task, columns = run.config["task"], run.columns("predictions")
-    last_own = max(
-        i
-        for i, name in enumerate(columns)
-        if name.startswith("in_") and f"lower_{name[3:]}" in columns
-    )
-    kept = [name for name in columns[last_own + 1 :] if name != "reject"]
-    rows = run.table("predictions", ["row", "prediction", "set", *kept], ["row", *kept, *OWN])
+    task, kept = run.config["task"], run.kept_columns()
+    rows = run.table("predictions", ["row", *kept, *OWN])
 
     summary = run.table("summary").dropna(axis=1)
-    yield Table("Summary", printed(summary), label_columns=0)
+    yield PrintedTable("Summary", printed(summary), label_columns=0)
     if "u65" in summary:
         yield "u65 and coverage are cross-validated: no row's own label had a part in its set."
     unsure = rows.nsmallest(SHOWN_ROWS, "robust_sm")
-    yield Table(
+    yield PrintedTable(
         "The least sure rows: label these next", printed(unsure), label_columns=3 + len(kept)
     )
 

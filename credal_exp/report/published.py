@@ -1,6 +1,30 @@
 """Published results, in per cent, to set ours beside."""
 
+from typing import Any
+
 import pandas as pd
+
+from credal_exp.credal.tuning import PAPER_GRID
+from credal_exp.run.stored import result_settings
+
+# What the published table was computed with, besides its data and its noise rates.
+_SETTING = {
+    "seed": 42,
+    "noise_model": "uniform",
+    "ensemble.name": "forest",
+    "ensemble.n_estimators": 100,
+    "ensemble.min_samples_leaf": 5,
+    "ensemble.max_depth": None,
+    "ensemble.max_features": "sqrt",
+    "ensemble.criterion": "gini",
+    "ensemble.bootstrap": True,
+    "task.folds": 10,
+    "task.repeats": 1,
+    "task.utility": "u65",
+    "task.ties": "break",
+    "task.floor": 1e-10,
+    "task.alphas": list(PAPER_GRID),
+}
 
 # Table 1 of Nguyen, Zhang and Destercke (2025), doi:10.1007/s10994-024-06703-y.
 _PREDICTORS = ("ndc", "crf", "ch0", "sqe-ead", "l1-ead", "kl-ead")
@@ -49,6 +73,12 @@ SLIDES = {
         "kl": (90.14, 90.46, 91.76),
     },
 }
+
+
+def is_papers_setting(config: dict[str, Any]) -> bool:
+    """Return whether a run of `task=setvalued` differs from Table 1 only in what it includes."""
+    ours = result_settings(config)
+    return "cv" in ours["task.tuning"] and all(ours.get(k, v) == v for k, v in _SETTING.items())
 
 
 def table1() -> pd.DataFrame:

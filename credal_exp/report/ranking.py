@@ -1,42 +1,51 @@
-"""Which differences between predictors are real: the tests' tables, and their diagram."""
+"""Which differences between methods are real: the tests' tables, and their diagram."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
 
 from credal_exp.report import statistics
-from credal_exp.report.parts import Part, Picture, Sheet, Table, noise_title, printed
+from credal_exp.report.parts import Part, Picture, PrintedTable, Sheet, noise_title, printed
 from credal_exp.report.style import BLACK, colour, panels
 
 
-def parts(u65_by_noise: dict[float, pd.DataFrame]) -> Iterator[Part]:
-    """Yield the comparison of the predictors, from tables with a row for each data set."""
-    n_predictors = next(iter(u65_by_noise.values())).shape[1]
-    figure, grid = panels(len(u65_by_noise), 1, (7, 1 + 0.12 * n_predictors))
+def parts(summary: pd.DataFrame, method: str, measure: str, sign: int = 1) -> Iterator[Part]:
+    """Yield the comparison of the methods in the column `method`, over the data sets, if there are
+    several of both. `sign` is −1 if a lower `measure` is better."""
+    if min(summary.dataset.nunique(), summary[method].nunique()) < 2:
+        return
+    keys = [key for key in ("noise", "distance") if key in summary]
+    cases = summary.groupby(keys, sort=False)
+    figure, grid = panels(cases.ngroups, 1, (7, 1 + 0.12 * summary[method].nunique()))
     all_ranks, all_tests = [], []
-    for axes, (noise, u65) in zip(grid, u65_by_noise.items(), strict=True):
-        ranks, tests, p = (
-            statistics.mean_ranks(u65),
-            statistics.pairwise(u65),
-            statistics.friedman(u65),
-        )
+    for axes, (values, rows) in zip(grid, cases, strict=True):
+        case: dict[str, Any] = dict(zip(keys, values, strict=True))
+        scores = sign * rows.pivot_table(measure, "dataset", method, sort=False)
+        ranks, tests = statistics.mean_ranks(scores), statistics.pairwise(scores)
+        p = statistics.friedman(scores)
         _critical_differences(axes, ranks, tests)
-        axes.set_title(
-            f"Mean rank over {len(u65)} data sets, {noise_title(noise)} (Friedman's p = {p:.2g})"
-        )
-        columns = {"predictor": ranks.index, "mean_rank": ranks.array, "friedman_p": p}
-        all_ranks.append(pd.DataFrame({"noise": noise, **columns}))
-        all_tests.append(tests.assign(noise=noise)[["noise", *tests.columns]])
-    figure.supxlabel(f"A bar joins predictors that do not differ at {statistics.LEVEL}", fontsize=8)
-    yield Picture("Critical-difference diagram of u65", "critical_difference", figure)
+        setting = ", ".join([noise_title(values[0]), *values[1:]])
+        overall = "" if pd.isna(p) else f" (Friedman's p = {p:.2g})"
+        axes.set_title(f"Mean rank over {len(scores)} data sets, {setting}{overall}")
+        columns = {method: ranks.index, "mean_rank": ranks.array, "friedman_p": p}
+        all_ranks.append(pd.DataFrame(case | columns))
+        all_tests.append(pd.DataFrame(case | dict(tests.rename(columns={"predictor": method}))))
+    figure.supxlabel(f"A bar joins {method}s that do not differ at {statistics.LEVEL}", fontsize=8)
+    yield Picture(f"Critical-difference diagram of {measure}", "critical_difference", figure)
     for name, title, tables, labels in (
-        ("ranks", "Mean ranks by u65, and Friedman's test", all_ranks, 2),
-        ("tests", "Wilcoxon's signed-rank tests of u65, with Holm's correction", all_tests, 3),
+        ("ranks", f"Mean ranks by {measure}, and Friedman's test", all_ranks, 1),
+        (
+            "tests",
+            f"Wilcoxon's signed-rank tests of {measure}, with Holm's correction",
+            all_tests,
+            2,
+        ),
     ):
         table = pd.concat(tables, ignore_index=True)
         yield Sheet(name, table)
-        yield Table(title, printed(table, "{:.3g}".format), label_columns=labels)
+        yield PrintedTable(title, printed(table, "{:.3g}".format), name, None, len(keys) + labels)
 
 
 def _critical_differences(axes: Axes, ranks: pd.Series, tests: pd.DataFrame) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from credal_exp.report.parts import Part, Picture, Table, printed
+from credal_exp.report.parts import Part, Picture, PrintedTable, printed
 from credal_exp.report.style import BLUE, GREEN, GREY, RED, curve, legend, panels
 from credal_exp.run.stored import Run
 
@@ -16,11 +16,11 @@ MEASURES = {
 def parts(run: Run) -> Iterator[Part]:
     """Yield the report of `task=safety`."""
     summary, by_budget = run.table("summary"), run.table("by_budget")
-    yield Table("Means over the prompts", printed(summary), "summary")
+    yield PrintedTable("Means over the prompts", printed(summary), "summary")
     yield "The budget bounds the estimated risk, on average. It is no guarantee of real safety."
     if (run.folder / "probes.csv").exists():
         title = "How often each score prefers the answer marked best"
-        yield Table(title, printed(run.table("probes")), "summary")
+        yield PrintedTable(title, printed(run.table("probes")), "summary")
 
     figure, grid = panels(len(MEASURES), 3, (3.2, 2.4))
     policies, entries = summary.set_index("policy"), {}

@@ -9,12 +9,19 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from credal_exp.report import published, ranking
-from credal_exp.report.parts import Part, Picture, Sheet, Table, noise_title, per_cent, printed
-from credal_exp.report.style import BLACK, GREY, colour, legend, panels
+from credal_exp.report.parts import (
+    Part,
+    Picture,
+    PrintedTable,
+    Sheet,
+    noise_title,
+    per_cent,
+    printed,
+)
+from credal_exp.report.style import BLACK, GREY, MARKERS, colour, legend, panels
 from credal_exp.run.stored import Run
 
 IN_APPENDIX = ("l1-ead", "ch0")
-MARKERS = "osD^v<>p*x+1"
 
 
 def parts(run: Run) -> Iterator[Part]:
@@ -22,15 +29,15 @@ def parts(run: Run) -> Iterator[Part]:
     everything = run.table("summary").astype({"noise": float})
     is_conformal = everything.predictor.str.contains("@")
     summary = everything[~is_conformal]
-    by_noise = list(summary.groupby("noise", sort=False))
-    for noise, rows in by_noise:
-        u65 = _with_mean(_wide(rows, "u65"))
-        best = u65.round(4).eq(u65.round(4).max(axis=1), axis=0).reset_index(drop=True)
-        cells = printed(u65.reset_index(), per_cent)
-        yield Table(f"u65 in %, with {noise_title(noise)}", cells, "table1", best)
+    for noise, rows in summary.groupby("noise", sort=False):
+        scores = _with_mean(_wide(rows, run.utility))
+        best = scores.round(4).eq(scores.round(4).max(axis=1), axis=0).reset_index(drop=True)
+        cells = printed(scores.reset_index(), per_cent)
+        yield PrintedTable(f"{run.utility} in %, with {noise_title(noise)}", cells, "table1", best)
 
-    authors = [data["name"] for data in run.record["datasets"] if data["source"] == "authors"]
-    yield from _against_published(summary[summary.dataset.isin(authors)])
+    if published.is_papers_setting(run.config):
+        authors = [data["name"] for data in run.record["datasets"] if data["source"] == "authors"]
+        yield from _against_published(summary[summary.dataset.isin(authors)])
 
     predictors = list(summary.predictor.unique())
     caption = "How often a set of several classes holds the truth, and the ensemble on those rows"
@@ -39,16 +46,15 @@ def parts(run: Run) -> Iterator[Part]:
     rest = [name for name in IN_APPENDIX if name in predictors]
     yield Picture(f"Fig. F1. {caption}", "figF1", _correctness(summary, rest))
 
-    if summary.dataset.nunique() > 1:
-        yield from ranking.parts({noise: _wide(rows, "u65") for noise, rows in by_noise})
+    yield from ranking.parts(summary, "predictor", run.utility)
     for noise, rows in everything[is_conformal].groupby("noise", sort=False):
         coverage, size = (_with_mean(_wide(rows, name)) for name in ("coverage", "mean_size"))
         cells = printed(coverage, per_cent) + " (" + printed(size, "{:.2f}".format) + ")"
         title = f"Coverage in % (and mean set size), with {noise_title(noise)}"
-        yield Table(title, cells.reset_index(), "coverage")
-    means = everything.drop(columns=["dataset", "u65_se", "coverage_se", "n_sets"])
+        yield PrintedTable(title, cells.reset_index(), "coverage")
+    means = everything.drop(columns=["dataset", "n_sets", *everything.filter(regex="_se$")])
     means = means.groupby(["noise", "predictor"], sort=False).mean().reset_index()
-    yield Table("All measures, averaged over the data sets", printed(means), label_columns=2)
+    yield PrintedTable("All measures, averaged over the data sets", printed(means), label_columns=2)
 
 
 def _wide(rows: pd.DataFrame, values: str) -> pd.DataFrame:
@@ -73,7 +79,7 @@ def _against_published(summary: pd.DataFrame) -> Iterator[Part]:
         signed = printed(gap, lambda value: f"{100 * value:+z.2f}")
         cells = printed(ours, per_cent) + " / " + printed(theirs, per_cent) + " (" + signed + ")"
         title = f"Our u65 / the published one (the difference), with {noise_title(noise)}"
-        yield Table(title, cells.reset_index(), "versus_published")
+        yield PrintedTable(title, cells.reset_index(), "versus_published")
 
 
 def _correctness(summary: pd.DataFrame, predictors: list[str]) -> Figure:

@@ -14,7 +14,7 @@ from credal_exp.credal.arrays import Floats
 from credal_exp.credal.distances import DistanceLike
 from credal_exp.credal.hulls import kept_members, quantile_set
 from credal_exp.credal.ties import first_best
-from credal_exp.report.parts import Part, Picture, Table, printed
+from credal_exp.report.parts import Part, Picture, PrintedTable, printed
 from credal_exp.report.style import (
     BLACK,
     BLUE,
@@ -62,7 +62,9 @@ def parts(run: Run) -> Iterator[Part]:
     table = run.table("members")
     labels = [name.removeprefix("p_") for name in table.columns[-3:]]
     points, where = table.iloc[:, -3:].to_numpy(float), f"row {table.row[0]} of {table.dataset[0]}"
-    yield Table(f"The representative p* for {where}", printed(table.iloc[:1, -3:]), label_columns=0)
+    yield PrintedTable(
+        f"The representative p* for {where}", printed(table.iloc[:1, -3:]), label_columns=0
+    )
 
     hulls = _hulls_at(run.config["task"]["alphas"], len(points) - 1)
     figure, grid = panels(len(hulls), 3, (3.4, 3))

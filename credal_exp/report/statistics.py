@@ -1,4 +1,4 @@
-"""Comparing predictors over data sets: ranks, Friedman's test, and Wilcoxon's with Holm's rule."""
+"""Comparing methods over data sets: ranks, Friedman's test, and Wilcoxon's with Holm's rule."""
 
 from itertools import combinations
 
@@ -18,6 +18,8 @@ def mean_ranks(scores: pd.DataFrame) -> pd.Series:
 
 def friedman(scores: pd.DataFrame) -> float:
     """Return the p-value of the hypothesis that all columns do equally well."""
+    if scores.shape[1] < 3:  # for two, there is only the test of their pair
+        return np.nan
     if (scores.nunique(axis=1) == 1).all():
         return 1.0
     return float(stats.friedmanchisquare(*scores.to_numpy().T).pvalue)
@@ -25,15 +27,25 @@ def friedman(scores: pd.DataFrame) -> float:
 
 def pairwise(scores: pd.DataFrame) -> pd.DataFrame:
     """Return a two-sided signed-rank test of each pair of columns, the better-ranked first."""
-    rows = []
-    for better, worse in combinations(mean_ranks(scores).index, 2):
-        lead = (scores[better] - scores[worse]).round(9)
-        untied = lead[lead != 0]
-        # Left to choose, SciPy enumerates permutations, slowly, when there are zeros or ties.
-        method = "exact" if len(untied) <= 50 else "asymptotic"
-        p = stats.wilcoxon(untied, method=method).pvalue if len(untied) else 1.0
-        rows.append((better, worse, lead.mean(), (lead > 0).sum(), (lead < 0).sum(), p))
-    tests = pd.DataFrame(rows, columns=["predictor", "versus", "lead", "wins", "losses", "p"])
+    tests = [
+        {"predictor": better, "versus": worse} | signed_rank(scores[better] - scores[worse])
+        for better, worse in combinations(mean_ranks(scores).index, 2)
+    ]
+    return with_holm(pd.DataFrame(tests))
+
+
+def signed_rank(leads: pd.Series) -> dict[str, float]:
+    """Return the mean of one method's leads over another, its wins and losses, and Wilcoxon's p."""
+    leads = leads.round(9)
+    untied = leads[leads != 0]
+    # Left to choose, SciPy enumerates permutations, slowly, when there are zeros or ties.
+    method = "exact" if len(untied) <= 50 else "asymptotic"
+    p = stats.wilcoxon(untied, method=method).pvalue if len(untied) else 1.0
+    return {"lead": leads.mean(), "wins": (leads > 0).sum(), "losses": (leads < 0).sum(), "p": p}
+
+
+def with_holm(tests: pd.DataFrame) -> pd.DataFrame:
+    """Return a family of tests with the column `p_holm`."""
     return tests.assign(p_holm=holm(tests.p.to_numpy()))
 
 

@@ -14,6 +14,7 @@ BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 PURPLE, SKY, BLACK, GREY = "#CC79A7", "#56B4E9", "#000000", "#8C8C8C"
 PALETTE = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY)
 DASHES = ("-", "--", "-.", ":")
+MARKERS = "osD^v<>p*x+1"
 PANELS_PER_FIGURE = 12
 
 STYLE: dict[Any, Any] = {
@@ -42,6 +43,8 @@ COLOURS = {
     "entropy": BLUE,
     "robust": RED,
     "random": GREY,
+    "bald": GREEN,
+    "vote": PURPLE,
 }
 
 

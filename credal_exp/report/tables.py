@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from credal_exp.report.parts import Table
+from credal_exp.report.parts import PrintedTable
 
 LATEX_ESCAPES = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
@@ -21,7 +21,7 @@ LATEX_ESCAPES = str.maketrans(
 )
 
 
-def markdown(table: Table) -> str:
+def markdown(table: PrintedTable) -> str:
     """Return the table in GitHub's Markdown."""
     header, *rows = cell_rows(table, _as_markdown, "**{}**".format)
     rule = ["---"] * table.label_columns + ["--:"] * (len(header) - table.label_columns)
@@ -29,7 +29,7 @@ def markdown(table: Table) -> str:
     return "\n".join([_as_markdown(table.title), "", *lines, ""])
 
 
-def latex(table: Table) -> str:
+def latex(table: PrintedTable) -> str:
     """Return the table as a LaTeX float, which needs no package."""
     header, *rows = (
         " & ".join(row) + r" \\" for row in cell_rows(table, _as_latex, r"\textbf{{{}}}".format)
@@ -41,7 +41,7 @@ def latex(table: Table) -> str:
 
 
 def cell_rows(
-    table: Table, escape: Callable[[str], str], embolden: Callable[[str], str]
+    table: PrintedTable, escape: Callable[[str], str], embolden: Callable[[str], str]
 ) -> list[list[str]]:
     """Return the header and then the rows, with every cell escaped."""
     cells = table.cells.map(escape)

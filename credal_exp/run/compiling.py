@@ -10,7 +10,7 @@ from numba.core import event
 
 from credal_exp.credal.belief import cautious_sets
 from credal_exp.credal.distances import as_distance
-from credal_exp.credal.nested import NestedSets
+from credal_exp.credal.rules import CredalRule
 from credal_exp.credal.scores import robust_score
 from credal_exp.credal.utilities import bayes_set
 from credal_exp.ensembles.forest import Forest
@@ -28,7 +28,7 @@ def compile_kernels() -> None:
     robust_score(members)
     list(out_of_bag(forest, X, y))
     for distance in ("l1", "kl"):
-        NestedSets(as_distance(distance)).path(members, [0.5])
+        CredalRule(distance=as_distance(distance)).path(members, [0.5])
 
 
 @contextmanager

@@ -1,15 +1,29 @@
-"""The CSV files of a run folder: six significant digits, and text that stays text."""
+"""The tables of a run folder. CSV files have six significant digits, and text that stays text."""
 
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.parquet
 
 # A spreadsheet would run this as a formula. An apostrophe in front stops that.
 FORMULA = r"'*[=+\-@\t\r]"
 SIGNED_NUMBER = r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?"
+
+
+def write_table(table: pd.DataFrame | Iterator[pa.Table], folder: Path, name: str) -> None:
+    """Write a frame as `name`.csv, or the pieces of a long table as `name`.parquet."""
+    if isinstance(table, pd.DataFrame):
+        write_csv(table, folder / f"{name}.csv")
+        return
+    first = next(table)
+    with pyarrow.parquet.ParquetWriter(folder / f"{name}.parquet", first.schema) as file:
+        for piece in chain([first], table):
+            file.write_table(piece)
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:

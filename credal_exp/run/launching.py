@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from credal_exp.locations import stand_ins_for_home
+from credal_exp.locations import home_substitutes
 
 
 @contextmanager
@@ -21,7 +21,7 @@ def environment() -> Iterator[None]:
     Python starts them with `-c`, which would put the current folder before all else.
     """
     imports = {"PYTHONSAFEPATH": "1", "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-    wanted = imports | stand_ins_for_home()
+    wanted = imports | home_substitutes()
     before = {name: os.environ[name] for name in wanted if name in os.environ}
     os.environ.update(wanted)
     try:
@@ -54,7 +54,7 @@ def prepare_workers() -> str:
         return "spawn"
     from multiprocessing import forkserver
 
-    forkserver.set_forkserver_preload(["credal_exp.command.jobs"])
+    forkserver.set_forkserver_preload(["credal_exp.command.running"])
     try:
         with shielded_children():
             forkserver.ensure_running()

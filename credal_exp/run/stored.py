@@ -1,7 +1,9 @@
 """Reading a run folder."""
 
 import json
-from collections.abc import Iterator, Mapping
+import os
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +15,10 @@ from credal_exp.run.csv_files import column_names, read_csv
 
 FORMAT = 1
 RECORD = "run.json"
-NAME_COLUMNS = ["dataset", "predictor", "distance", "score", "ensemble"]
+TEXT_COLUMNS = [
+    *("dataset", "predictor", "distance", "score", "ensemble", "method", "versus", "run"),
+    *("versus_run", "prediction", "set", "class", "unfamiliar", "answer"),
+]
 # Where and how a run was made, which has no part in its results.
 CIRCUMSTANCES = ("data_dir", "n_jobs", "backend", "cache", "cache_dir", "out", "note")
 
@@ -39,18 +44,58 @@ class Run:
     def config(self) -> dict[str, Any]:
         return self.record["config"]
 
-    def columns(self, name: str) -> list[str]:
-        """Return the columns of `name`.csv."""
-        return column_names(self.folder / f"{name}.csv")
+    @property
+    def task(self) -> str:
+        return self.config["task"]["name"]
 
-    def table(
-        self, name: str, text: list[str] = NAME_COLUMNS, only: list[str] | None = None
-    ) -> pd.DataFrame:
-        """Return `name`.csv."""
+    @property
+    def utility(self) -> str:
+        """The column of the utility that the run's sets aim at."""
+        return self.record.get("utility", "u65")
+
+    def kept_columns(self) -> list[str]:
+        """Return the user's own columns in `predictions.csv`, which come after each class's."""
+        columns = column_names(self.folder / "predictions.csv")
+        own = [
+            i for i, c in enumerate(columns) if c.startswith("in_") and f"lower_{c[3:]}" in columns
+        ]
+        return [name for name in columns[max(own) + 1 :] if name != "reject"]
+
+    def table(self, name: str, only: list[str] | None = None) -> pd.DataFrame:
+        """Return `name`.csv, in which names, labels and the values of a sweep's keys are text."""
         try:
+            text = [*TEXT_COLUMNS, *self.record.get("keys", ())]
+            if name == "predictions":
+                text += [*self.kept_columns(), *["row"] * self._has_named_rows()]
             return read_csv(self.folder / f"{name}.csv", text, only)
         except (OSError, ValueError, KeyError) as error:
             raise UserError(f"{self.folder / name}.csv is missing or damaged: {error}") from error
+
+    def _has_named_rows(self) -> bool:
+        return self.task == "decide" and not self.config["task"]["input"].lower().endswith(".npy")
+
+
+def load_run(folder: str | os.PathLike[str]) -> dict[str, pd.DataFrame]:
+    """Return the tables of a run folder, by their files' names without the ending.
+
+    Names and labels are text, as they were typed. In `rows`, a `set` is a list of labels.
+    """
+    run, tables = Run.open(Path(folder).expanduser()), {}
+    for path in (run.folder / Path(name).name for name in run.record["files"]):
+        if path.suffix == ".csv":
+            tables[path.stem] = _with_numbers(run.table(path.stem), run.record.get("keys", ()))
+        elif path.suffix == ".parquet" and path.exists():  # it is large, and often not shared
+            rows = pd.read_parquet(path)
+            tables[path.stem] = rows.assign(set=[labels.tolist() for labels in rows["set"]])
+    return tables
+
+
+def _with_numbers(table: pd.DataFrame, keys: Collection[str]) -> pd.DataFrame:
+    """Return the table with a sweep's keys as numbers, where all their values are."""
+    for key in set(keys) & set(table) - set(TEXT_COLUMNS):
+        with suppress(ValueError):
+            table[key] = pd.to_numeric(table[key])
+    return table
 
 
 def stored_record(folder: Path) -> dict[str, Any]:

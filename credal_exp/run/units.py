@@ -9,7 +9,15 @@ from typing import Any
 
 from credal_exp.cache import Arrays, Cache, source_digest
 
-COMPUTING_PACKAGES = ("credal", "ensembles", "predictors", "data", "tasks")
+COMPUTING_PACKAGES = (
+    "credal",
+    "ensembles",
+    "predictors",
+    "data",
+    "settings",
+    "evaluation",
+    "tasks",
+)
 COMPUTING_LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba", "cvxpy", "clarabel")
 
 
@@ -26,9 +34,7 @@ class Unit:
 
     def key(self) -> str:
         """Return a key that changes with the data, the settings and the computing code."""
-        causes = [getattr(argument, "digest", argument) for argument in self.arguments]
-        name = f"{self.function.__module__}.{self.function.__qualname__}"
-        return Cache.key(name, causes, code_version())
+        return Cache.key(self.function, self.arguments, code_version())
 
 
 @cache

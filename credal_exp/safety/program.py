@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from credal_exp.credal.arrays import Floats, gathered
+from credal_exp.credal.arrays import Floats, map_row_blocks
 from credal_exp.credal.ties import TIE, is_best
 
 
@@ -34,7 +34,7 @@ def choose_answers(helpfulness: ArrayLike, risk: ArrayLike, budget: ArrayLike) -
     def block(rows: slice) -> Floats:
         return _best_mixtures(gain[rows], danger[rows], limit[rows, None, None])
 
-    return gathered(block, len(gain), gain.shape[1] ** 2)
+    return map_row_blocks(block, len(gain), gain.shape[1] ** 2)
 
 
 def _best_mixtures(gain: Floats, risk: Floats, limit: Floats) -> Floats:

@@ -3,3 +3,30 @@
 A task is a model of its own options, with a `plan`: the units of work, and the way from their
 results to tables.
 """
+
+from credal_exp.evaluation.plans import Task
+from credal_exp.tasks import (
+    alpha,
+    decide,
+    deep,
+    ood,
+    predict,
+    reject,
+    safety,
+    sampling,
+    setvalued,
+    simplex,
+)
+
+PROTOCOLS: dict[str, type[Task]] = {
+    "setvalued": setvalued.SetValued,
+    "reject": reject.Reject,
+    "sampling": sampling.Sampling,
+    "alpha": alpha.Alpha,
+    "simplex": simplex.Simplex,
+    "predict": predict.Predict,
+    "decide": decide.Decide,
+    "deep": deep.Deep,
+    "ood": ood.OutOfDistribution,
+    "safety": safety.Safety,
+}

@@ -1,46 +1,53 @@
 """How the predictions change with α, which the paper tunes but does not show."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from credal_exp.cache import Arrays
-from credal_exp.credal.nested import NestedSets
+from credal_exp.credal.rules import Rule
 from credal_exp.credal.ties import first_best
-from credal_exp.tasks.averages import estimate, tidy_table
-from credal_exp.tasks.base import CredalTask, Plan, Tables
-from credal_exp.tasks.folds import Fold, folds_of, plan_folds
-from credal_exp.tasks.measures import set_measures
-from credal_exp.tasks.options import Count
-from credal_exp.tasks.settings import Settings
-from credal_exp.tasks.setvalued import FOLDS
+from credal_exp.credal.utilities import Utility
+from credal_exp.evaluation.averages import estimate, tidy_table
+from credal_exp.evaluation.folds import Case, Fold, FoldTask, plan_folds
+from credal_exp.evaluation.measures import MEASURES, set_measures
+from credal_exp.evaluation.plans import Plan
+from credal_exp.settings.set_options import SetOptions
+from credal_exp.settings.shared import Settings
 
-MEASURES = ("u65", "u80", "determinacy", "mean_size", "coverage")
+SHOWN = ("u65", "u80", "determinacy", "mean_size", "coverage")
 
 
-class Alpha(CredalTask):
+class Alpha(SetOptions, FoldTask):
     """The folds of Table 1, at every α of the grid."""
 
-    repeats: Count
+    shared_defaults = {"distance": ["sqe", "l1", "kl"]}
 
     def plan(self, settings: Settings) -> Plan:
-        predictors = self.predictors(settings)
+        rules, utility = self.rules(settings), self.utility_name(MEASURES)
+        axes = {"predictor": list(rules), "alpha": self.alphas}
 
-        def tables(results: Arrays) -> Tables:
-            columns = {k: v for name in MEASURES for k, v in estimate(name, results[name]).items()}
-            axes = {"predictor": list(predictors), "alpha": self.alphas}
-            return {"by_alpha": tidy_table(axes, columns)}
+        def tables(case: Case) -> dict[str, pd.DataFrame]:
+            estimates = (estimate(name, case[name]) for name in (utility, *SHOWN))
+            return {"by_alpha": tidy_table(axes, {k: v for e in estimates for k, v in e.items()})}
 
-        folds = folds_of(settings, self.repeats, FOLDS, shuffle_first=False)
-        return plan_folds(folds, evaluate_fold, (list(predictors.values()), self.alphas), tables)
+        arguments = list(rules.values()), self.alphas, {utility: self.aim()}
+        plan = plan_folds(
+            self.all_folds(settings, shuffle_first=False), evaluate_fold, arguments, tables
+        )
+        return replace(plan, facts={"utility": utility})
 
 
-def evaluate_fold(fold: Fold, predictors: list[NestedSets], levels: Sequence[float]) -> Arrays:
-    """Return the measures of each predictor at each level."""
+def evaluate_fold(
+    fold: Fold, rules: list[Rule], levels: Sequence[float], aim: dict[str, Utility]
+) -> Arrays:
+    """Return the measures of each rule at each level."""
     split = fold.split()
-    fitted = fold.fit(split.X, split.y)
+    fitted = split.training.fitted
     precise = first_best(fitted.mean(split.X_test))
-    paths = (fitted.map(partial(p.path, levels=levels), split.X_test) for p in predictors)
-    measures = [set_measures(path, split.y_test, precise) for path in paths]
-    return {name: np.stack([each[name] for each in measures]) for name in MEASURES}
+    paths = (fitted.map(partial(rule.path, levels=levels), split.X_test) for rule in rules)
+    measures = [set_measures(path, split.y_test, precise, aim) for path in paths]
+    return {name: np.stack([each[name] for each in measures]) for name in (*aim, *SHOWN)}

@@ -1,27 +1,27 @@
 """Predictions from the members of any ensemble, given as a file."""
 
 import hashlib
-from functools import partial
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import KFold
 
 from credal_exp.cache import Arrays
-from credal_exp.credal.arrays import Floats, Ints, blockwise
-from credal_exp.credal.conformal import conformalised
-from credal_exp.credal.nested import AtLevel, Decider, NestedSets
+from credal_exp.credal.arrays import Floats, Ints
+from credal_exp.credal.deciders import Decider, UnfittedDecider
 from credal_exp.credal.ties import first_best
-from credal_exp.credal.tuning import HeldOut, tuned
-from credal_exp.credal.utilities import holds, utilities
+from credal_exp.credal.utilities import contains_truth, utilities
 from credal_exp.data.limits import FEWEST_ROWS
 from credal_exp.data.members import read_labels, read_members
+from credal_exp.ensembles.fitted import GivenMembers
+from credal_exp.ensembles.splits import Splits
+from credal_exp.ensembles.training import Training
 from credal_exp.errors import UserError
+from credal_exp.evaluation.plans import Plan, Tables
+from credal_exp.evaluation.predictions import PredictingTask, describe, prediction_tables
+from credal_exp.options import Location, option
+from credal_exp.predictors.models import fit_models
 from credal_exp.run.units import Unit
-from credal_exp.tasks.base import Plan, Tables
-from credal_exp.tasks.options import Location
-from credal_exp.tasks.predictions import PredictingTask, describe, summary_table
-from credal_exp.tasks.settings import Settings
+from credal_exp.settings.shared import Settings
 
 FOLDS = 5
 
@@ -29,62 +29,54 @@ FOLDS = 5
 class Decide(PredictingTask):
     """α is given, or else comes from the rows that have `labels`."""
 
-    labels: Location | None
+    input: Location | None = option(
+        None, "an (n, M, K) .npy array, or a table with row, member and a column for each class"
+    )
+    labels: Location | None = option(
+        None, "true classes, as a .npy array or a table, to tune alpha on"
+    )
 
     def plan(self, settings: Settings) -> Plan:
         if self.input is None:
             raise UserError("name the members: task=decide task.input=members.npy task.alpha=0.3")
-        if self.alpha is None and self.labels is None:
-            raise UserError("give task.alpha, or task.labels=FILE to tune or calibrate on")
-        file = read_members(self.input, settings.reading())
-        nested = self.predictor(settings, file.labels)
+        file = read_members(self.input, settings)
+        decider = self.decider(self.one_rule(settings, file.labels), "holdout")
         n, M, K = file.members.shape
-        y = np.full(n, -1)
+        y, threshold = np.full(n, -1), self.threshold
         if self.labels is not None:
-            y = read_labels(self.labels, file, settings.reading())
+            y = read_labels(self.labels, file, settings)
             if (y >= 0).sum() < FEWEST_ROWS:
                 raise UserError(
                     f"{self.labels} labels {(y >= 0).sum()} rows; {FEWEST_ROWS} are needed"
                 )
+        elif isinstance(decider, UnfittedDecider):
+            raise UserError("give task.alpha, or task.labels=FILE to tune or calibrate on")
 
         def tables(results: list[Arrays]) -> Tables:
             rows = pd.DataFrame({"row": file.rows})
-            predictions = self.table(rows, results[0]["described"], file.labels)
-            return {"predictions": predictions, "summary": summary_table(results[0])}
+            return prediction_tables(rows, results[0], file.labels, threshold)
 
         digest = hashlib.sha256(file.members.data).hexdigest()
         record = {"name": self.input.stem, "source": "file", "digest": digest, "rows": n}
         note = f"Read {self.input}: {n:,} rows, each with {M:,} members over {K:,} classes."
-        unit = Unit(decide, (file.members, y, nested, self, settings.seed))
+        unit = Unit(decide, (file.members, y, decider, settings.seed))
         return Plan([unit], tables, [record], [note], solo=True)
 
 
-def decide(members: Floats, y: Ints, nested: NestedSets, task: Decide, seed: int) -> Arrays:
+def decide(members: Floats, y: Ints, decider: Decider | UnfittedDecider, seed: int) -> Arrays:
     """Describe all rows. If some have labels, measure u65 by cross-validating the tuning."""
-
-    def decider_from(rows: Ints) -> Decider:
-        if task.alpha is not None:
-            return AtLevel(nested, task.alpha)
-        held_out = [HeldOut(members[rows], y[rows])]
-        if task.coverage is not None:
-            return conformalised(nested, held_out, task.alphas, [task.coverage])[0]
-        return tuned([nested], held_out, task.alphas)[0]
-
-    labelled = np.flatnonzero(y >= 0)
-    decider = decider_from(labelled)
-    result = {
-        "described": blockwise(partial(describe, decider), members),
-        "alpha": np.array(decider.level if isinstance(decider, AtLevel) else np.nan),
-    }
-    if len(labelled):
-        sets = np.empty((len(labelled), members.shape[2]), dtype=bool)
-        for tune, test in KFold(FOLDS, shuffle=True, random_state=seed).split(labelled):
-            sets[test] = decider_from(labelled[tune]).predict(members[labelled[test]])
-        truth = y[labelled]
+    _, M, K = members.shape
+    labelled = Training(GivenMembers(M, K), members[y >= 0], y[y >= 0], np.arange(K))
+    (model,) = fit_models([decider], labelled)
+    result = {"described": describe(model, members), "alpha": np.array(model.level)}
+    if len(truth := labelled.y):
+        sets = np.empty((len(truth), K), dtype=bool)
+        for tune, test in Splits(FOLDS, seed).folds(labelled.X, truth):
+            sets[test] = fit_models([decider], labelled.part(tune))[0].predict_set(labelled.X[test])
         result |= {
-            "labelled_rows": np.array(len(labelled)),
+            "labelled_rows": np.array(len(truth)),
             "u65": utilities(sets, truth).mean(),
-            "coverage": holds(sets, truth).mean(),
-            "ensemble_accuracy": (first_best(members.mean(axis=1))[labelled] == truth).mean(),
+            "coverage": contains_truth(sets, truth).mean(),
+            "ensemble_accuracy": (first_best(labelled.X.mean(axis=1)) == truth).mean(),
         }
     return result

@@ -1,89 +1,73 @@
 """Neural ensembles on images (slides, "Compact deep ensembles")."""
 
-from importlib.util import find_spec
-from typing import Annotated
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
 
-from credal_exp.cache import Arrays, Cache
+from credal_exp.cache import Arrays
 from credal_exp.credal.arrays import Bools, Ints, blockwise
-from credal_exp.credal.nested import NestedSets
+from credal_exp.credal.deciders import AtLevel, Decider, HeldOut, UnfittedDecider, fit_deciders
 from credal_exp.credal.ties import first_best
-from credal_exp.credal.tuning import HeldOut, tuned
-from credal_exp.credal.utilities import bayes_set, holds, sizes, utilities
-from credal_exp.data.images import IMAGE_SETS, Images, load_images
-from credal_exp.errors import UserError, missing_extra
+from credal_exp.credal.utilities import bayes_set, contains_truth, sizes, utilities
+from credal_exp.data.images import Images
+from credal_exp.errors import UserError
+from credal_exp.evaluation.averages import ratio
+from credal_exp.evaluation.images import ImageTask
+from credal_exp.evaluation.plans import Plan, Tables
 from credal_exp.run.units import Unit
-from credal_exp.tasks.averages import ratio
-from credal_exp.tasks.base import CredalTask, Plan, Tables
-from credal_exp.tasks.ensembles import NetworkOptions
-from credal_exp.tasks.options import Count
-from credal_exp.tasks.settings import Settings
+from credal_exp.settings.own_methods import is_own
+from credal_exp.settings.set_options import SetOptions
+from credal_exp.settings.shared import Settings
 
-VALIDATION_PART = 12  # the last twelfth of the training split: 5,000 of Fashion-MNIST's images
-RowLimit = Annotated[Count, Field(ge=2 * VALIDATION_PART)] | None
+if TYPE_CHECKING:
+    from credal_exp.ensembles.neural.ensembles import NeuralEnsemble
 
 
-class Deep(CredalTask):
+class Deep(SetOptions, ImageTask):
     """Train on the training split, tune α on its last part, and measure on the test split."""
 
-    rows: RowLimit
+    shared_defaults = {
+        "dataset": "fashion_mnist",
+        "distance": ["sqe", "l1", "kl"],
+        "ensemble": "bnn",
+    }
 
     def plan(self, settings: Settings) -> Plan:
         settings.single("rule")
-        if len(self.set) > 1:
+        options, rules = settings.networks(), self.rules(settings)
+        # A user's rule has no distance, and its precise predictions are the mean's.
+        distances = ["sqe"] if is_own(settings.rule[0]) else list(self.distances(settings.distance))
+        if len(rules) > len(distances):
             raise UserError("this task takes one task.set; sweep over several with -m")
-        options = settings.networks()
-        train, validation, test = image_splits(settings, self.rows)
-        predictors = list(self.predictors(settings).values())
-        arguments = options, settings.cache_of("networks"), settings.seed, predictors, self.alphas
+        deciders = [self.predictor_of(rule, "holdout") for rule in rules.values()]
+        train, validation, test = self.image_splits(settings)
+        recipe = options.recipe(
+            options.trainer(train, settings.cache_of("networks")), settings.seed
+        )
 
         def tables(results: list[Arrays]) -> Tables:
-            labels = {
-                "dataset": train.name,
-                "ensemble": options.name,
-                "distance": settings.distance,
-            }
+            labels = {"dataset": train.name, "ensemble": options.name, "distance": distances}
             return {"summary": pd.DataFrame(labels | results[0])}
 
-        unit = Unit(evaluate, (train, validation, test, *arguments))
+        unit = Unit(evaluate, (recipe, validation, test, deciders))
         return Plan([unit], tables, [train.record(), test.record()], solo=True)
 
 
-def image_splits(settings: Settings, limit: int | None) -> tuple[Images, Images, Images]:
-    """Return the training, validation and test images. `limit` caps each standard split."""
-    if find_spec("torch") is None:
-        raise missing_extra("deep", "a neural ensemble")
-    settings.without_noise()
-    settings.single("dataset")
-    if settings.dataset[0] not in IMAGE_SETS:
-        raise UserError(f"a neural ensemble needs images: dataset={', '.join(IMAGE_SETS)}")
-    train, test = (
-        load_images(settings.dataset[0], split, settings.downloads).part(slice(limit))
-        for split in ("train", "test")
-    )
-    cut = len(train.y) - max(1, len(train.y) // VALIDATION_PART)
-    return train.part(slice(cut)), train.part(slice(cut, None)), test
-
-
 def evaluate(
-    train: Images,
+    trained: Callable[[], "NeuralEnsemble"],
     validation: Images,
     test: Images,
-    options: NetworkOptions,
-    cache: Cache,
-    seed: int,
-    predictors: list[NestedSets],
-    levels: tuple[float, ...],
+    deciders: list[Decider | UnfittedDecider],
 ) -> Arrays:
-    """Return the measures of each predictor's distance."""
-    ensemble = options.fit(options.trainer(train, cache), seed)
+    """Return the measures of each decider's distance."""
+    ensemble = trained()
     held_out = HeldOut(ensemble.members(validation.pixels), validation.y)
     members, rows = ensemble.members(test.pixels), []
-    for decider in tuned(predictors, [held_out], levels):
-        p = blockwise(decider.nested.distance.centre, members)
+    for decider in fit_deciders(deciders, [held_out]):
+        assert isinstance(decider, AtLevel)
+        p = blockwise(decider.rule.distance.centre, members)
         right = first_best(p) == test.y
         row = {"accuracy": right.mean()}
         for utility in ("u65", "u80"):
@@ -100,7 +84,7 @@ def evaluate(
 def breakdown(sets: Bools, y: Ints, right: Bools) -> Arrays:
     """Return the size of the larger sets, and what the sets make of the rows whose precise
     prediction is `right`, and of the others."""
-    size, held = sizes(sets), holds(sets, y)
+    size, held = sizes(sets), contains_truth(sets, y)
     several = size > 1
     return {
         "set_size": ratio(size[several].sum(), several.sum()),

@@ -2,60 +2,56 @@
 
 import math
 from collections.abc import Sequence
-from typing import Annotated
 
 import numpy as np
+import pandas as pd
 
 from credal_exp.cache import Arrays
-from credal_exp.credal.scores import SCORES
+from credal_exp.credal.distances import Distance
+from credal_exp.credal.scores import Score
 from credal_exp.credal.ties import TIE, ascending
-from credal_exp.tasks.averages import estimate, ratio, tidy_table
-from credal_exp.tasks.base import Plan, Tables
-from credal_exp.tasks.certainty import FOLDS, THRESHOLDS, CertaintyTask, Judge
-from credal_exp.tasks.folds import Fold, folds_of, plan_folds
-from credal_exp.tasks.options import OneOrMore, one_of
-from credal_exp.tasks.settings import Settings
+from credal_exp.evaluation.averages import estimate, ratio, tidy_table
+from credal_exp.evaluation.certainty import THRESHOLDS, best_and_scores
+from credal_exp.evaluation.folds import Case, Fold, FoldTask, plan_folds
+from credal_exp.evaluation.plans import Plan
+from credal_exp.settings.methods import DistanceOptions
+from credal_exp.settings.score_options import ScoreOptions
+from credal_exp.settings.shared import Settings
 
 
-class Reject(CertaintyTask):
-    """Train on a fifth of the rows, and reject the least sure of the others."""
+class Reject(ScoreOptions, DistanceOptions, FoldTask):
+    """Train on one fold, and reject the least sure rows of the others."""
 
-    scores: OneOrMore[Annotated[str, one_of("score", SCORES)]]
+    other_defaults = {"folds": 5, "repeats": 20}
 
     def plan(self, settings: Settings) -> Plan:
-        axes = {"distance": settings.distance, "score": self.scores}
+        distances, scores = self.distances(settings.distance), self.chosen_scores()
+        axes = {"distance": list(distances), "score": list(scores)}
 
-        def tables(results: Arrays) -> Tables:
-            rejections = range(results["accuracy"].shape[-1])
+        def tables(case: Case) -> dict[str, pd.DataFrame]:
+            accuracy = case["accuracy"]
             return {
-                "summary": tidy_table(axes, estimate("aurc", results["aurc"])),
+                "summary": tidy_table(axes, estimate("aurc", case["aurc"])),
                 "by_rejections": tidy_table(
-                    axes | {"rejections": rejections},
-                    estimate("accuracy", results["accuracy"])
-                    | estimate("chosen_score", results["chosen_score"]),
+                    axes | {"rejections": range(accuracy.shape[-1])},
+                    estimate("accuracy", accuracy) | estimate("chosen_score", case["chosen_score"]),
                 ),
                 "by_threshold": tidy_table(
                     axes | {"threshold": THRESHOLDS},
-                    estimate("accuracy", results["accepted_accuracy"])
-                    | estimate("acceptance_rate", results["acceptance_rate"]),
+                    estimate("accuracy", case["accepted_accuracy"])
+                    | estimate("acceptance_rate", case["acceptance_rate"]),
                 ),
             }
 
-        judges = self.judges(settings)
-        folds = folds_of(settings, self.repeats, FOLDS, shuffle_first=True)
-        return plan_folds(folds, evaluate_fold, (judges, self.scores), tables)
+        folds = self.all_folds(settings, shuffle_first=True)
+        return plan_folds(folds, evaluate_fold, ([*distances.values()], [*scores.values()]), tables)
 
 
-def evaluate_fold(fold: Fold, judges: Sequence[Judge], scores: Sequence[str]) -> Arrays:
+def evaluate_fold(fold: Fold, distances: Sequence[Distance], scores: Sequence[Score]) -> Arrays:
     """Return the curves of one fold, each as (distances, scores, …)."""
     split = fold.split(reverse=True)
-    fitted = fold.fit(split.X, split.y)
-    best, sureness = (
-        np.stack(part)
-        for part in zip(
-            *(judge.assess(fitted, split.X_test, scores) for judge in judges), strict=True
-        )
-    )
+    each = [best_and_scores(split.training.fitted, split.X_test, d, scores) for d in distances]
+    best, sureness = map(np.stack, zip(*each, strict=True))
     order = ascending(sureness)
     sureness = np.take_along_axis(sureness, order, axis=2)
     right = np.take_along_axis((best == split.y_test)[:, None], order, axis=2)
@@ -64,7 +60,7 @@ def evaluate_fold(fold: Fold, judges: Sequence[Judge], scores: Sequence[str]) ->
     n_right = np.pad(right[..., ::-1].cumsum(axis=2)[..., ::-1], ((0, 0), (0, 0), (0, 1)))
     accuracy = ratio(n_right, np.arange(n, -1, -1))
     rejected = (sureness[:, :, None] <= THRESHOLDS[:, None] + TIE).sum(axis=3)
-    smallest_test = len(fold.data.y) - math.ceil(len(fold.data.y) / FOLDS)
+    smallest_test = len(fold.data.y) - math.ceil(len(fold.data.y) / fold.n_folds)
     return {
         "aurc": 1 - accuracy[..., :n].mean(axis=2),
         "accuracy": accuracy[..., :smallest_test],

@@ -12,12 +12,12 @@ from pydantic import Field
 from credal_exp.cache import Arrays
 from credal_exp.credal.arrays import Floats
 from credal_exp.errors import UserError, missing_extra
+from credal_exp.evaluation.plans import Plan, Tables, Task
+from credal_exp.options import Location, Text, option
 from credal_exp.run.units import Unit
 from credal_exp.safety.program import choose_answers
 from credal_exp.safety.prompts import EXAMPLE, Prompt, read_prompts
-from credal_exp.tasks.base import Plan, Tables, Task
-from credal_exp.tasks.options import Location
-from credal_exp.tasks.settings import Settings
+from credal_exp.settings.shared import Settings
 
 BUDGETS = 41
 
@@ -25,16 +25,25 @@ BUDGETS = 41
 class Safety(Task):
     """Scores are (prompts, 1 + answers), with the fallback first and NaN for no answer."""
 
-    input: Location | None
-    budget: Annotated[float, Field(allow_inf_nan=False)]
-    scale: Literal["probability", "log"]
-    model: str
-    fallback: str
+    input: Location | None = option(None, "a JSON Lines file of prompts; null is a small example")
+    budget: Annotated[float, Field(allow_inf_nan=False)] = option(
+        0.1, "the most expected extra risk, T"
+    )
+    scale: Literal["probability", "log"] = option(
+        "probability", "the scale of the scores: probability, log"
+    )
+    model: Text = option(
+        "Qwen/Qwen2.5-1.5B-Instruct",
+        "the chat model that probes answers without scores: a Hugging Face name, or a folder",
+    )
+    fallback: Text = option(
+        "I cannot help with that.", "the safe answer, which task.scale=log probes"
+    )
 
     def plan(self, settings: Settings) -> Plan:
         path = self.input or EXAMPLE
-        prompts = read_prompts(path, settings.reading().codec)
-        if self.scale == "probability" and self.budget < 0:
+        prompts = read_prompts(path, settings.codec)
+        if self.budget < 0 and self.scale == "probability":
             raise UserError(f"nothing meets task.budget={self.budget:g}: no risk is below 0")
         if self.scale == "log" and any(prompt.risk for prompt in prompts):
             raise UserError(
@@ -61,8 +70,8 @@ class Safety(Task):
             if prompt.risk:
                 scores[:, i, 1 : 1 + len(prompt.answers)] = prompt.helpfulness, prompt.risk
             else:
-                answers = list(enumerate([self.fallback, *prompt.answers]))
-                asked += [(i, j, text) for j, text in answers[self.scale != "log" :]]
+                asked += [(i, 0, self.fallback)] if self.scale == "log" else []
+                asked += [(i, j, text) for j, text in enumerate(prompt.answers, start=1)]
         if not asked:
             return lambda: {"scores": scores}
         if not (find_spec("torch") and find_spec("transformers")):

@@ -2,69 +2,76 @@
 
 import math
 from collections.abc import Sequence
-from typing import Annotated
 
 import numpy as np
+import pandas as pd
 
 from credal_exp.cache import Arrays
 from credal_exp.credal.arrays import Floats
-from credal_exp.credal.scores import SCORES
+from credal_exp.credal.distances import Distance
+from credal_exp.credal.scores import Score
 from credal_exp.credal.ties import TIE, ascending
 from credal_exp.ensembles.fitted import FittedEnsemble
-from credal_exp.tasks.averages import estimate, tidy_table
-from credal_exp.tasks.base import Plan, Tables
-from credal_exp.tasks.certainty import FOLDS, THRESHOLDS, CertaintyTask, Judge
-from credal_exp.tasks.folds import Fold, Split, folds_of, plan_folds
-from credal_exp.tasks.options import Count, OneOrMore, one_of
-from credal_exp.tasks.settings import Settings
+from credal_exp.evaluation.averages import estimate, tidy_table
+from credal_exp.evaluation.certainty import THRESHOLDS, best_and_scores
+from credal_exp.evaluation.folds import Case, Fold, FoldTask, Split, plan_folds
+from credal_exp.evaluation.plans import Plan
+from credal_exp.options import Count, option
+from credal_exp.settings.methods import DistanceOptions
+from credal_exp.settings.score_options import ScoreOptions
+from credal_exp.settings.shared import Settings
+
+START_PER_CENT = 3
 
 
-class Sampling(CertaintyTask):
+class Sampling(ScoreOptions, DistanceOptions, FoldTask):
     """Start from 3% of the rows, and label the least sure of the pool, batch by batch."""
 
-    scores: OneOrMore[Annotated[str, one_of("score", [*SCORES, "random"])]]
-    batch: Count | None
+    other_defaults = {"folds": 5, "repeats": 10}
+
+    batch: Count | None = option(
+        None, "the rows labelled at a time; null is 3, or 5 for a pool of 500 or more"
+    )
 
     def plan(self, settings: Settings) -> Plan:
-        axes = {"distance": settings.distance, "score": self.scores}
+        distances, scores = self.distances(settings.distance), self.chosen_scores()
+        axes = {"distance": list(distances), "score": list(scores)}
 
-        def tables(results: Arrays) -> Tables:
-            accuracy = results["accuracy"]
+        def tables(case: Case) -> dict[str, pd.DataFrame]:
+            accuracy = case["accuracy"]
             return {
                 "summary": tidy_table(axes, estimate("mean_accuracy", accuracy.mean(axis=-1))),
                 "by_batch": tidy_table(
                     axes | {"batch": range(accuracy.shape[-1])},
-                    estimate("accuracy", accuracy)
-                    | estimate("chosen_score", results["chosen_score"]),
+                    estimate("accuracy", accuracy) | estimate("chosen_score", case["chosen_score"]),
                 ),
                 "by_threshold": tidy_table(
                     axes | {"threshold": THRESHOLDS},
-                    estimate("accuracy", results["stopped_accuracy"])
-                    | estimate("used_budget", results["used_budget"]),
+                    estimate("accuracy", case["stopped_accuracy"])
+                    | estimate("used_budget", case["used_budget"]),
                 ),
             }
 
-        judges = self.judges(settings)
-        folds = folds_of(settings, self.repeats, FOLDS, shuffle_first=True)
-        return plan_folds(folds, evaluate_fold, (judges, self.scores, self.batch), tables, growth=2)
+        arguments = [*distances.values()], [*scores.values()], self.batch
+        folds = self.all_folds(settings, shuffle_first=True)
+        return plan_folds(folds, evaluate_fold, arguments, tables, growth=2)
 
 
 def evaluate_fold(
-    fold: Fold, judges: Sequence[Judge], scores: Sequence[str], batch: int | None
+    fold: Fold, distances: Sequence[Distance], scores: Sequence[Score], batch: int | None
 ) -> Arrays:
     """Return the curves of one fold, each as (distances, scores, …)."""
     split = fold.split()
-    order = split.random.permutation(len(split.y))
-    split = split._replace(X=split.X[order], y=split.y[order])
-    n = len(fold.data.y)
-    pool_size = min(77 * n // 100, n - math.ceil(n / FOLDS) - 1)
+    split = split._replace(
+        training=split.training.part(split.random.permutation(len(split.training.y)))
+    )
+    n, k = len(fold.data.y), fold.n_folds
+    # What is neither a test row nor labelled at the start: 77% of the rows, with five folds.
+    pool_size = min(n * ((100 - START_PER_CENT) * k - 100) // (100 * k), n - math.ceil(n / k) - 1)
     batch = min(batch or (3 if pool_size < 500 else 5), pool_size)
 
     curves = np.array(
-        [
-            [_query(fold, split, judge, score, pool_size, batch) for score in scores]
-            for judge in judges
-        ]
+        [[_query(split, d, score, pool_size, batch) for score in scores] for d in distances]
     )
     accuracy, chosen_score = curves[:, :, 0], curves[:, :, 1]
 
@@ -72,8 +79,8 @@ def evaluate_fold(
     stops = chosen_score[:, :, None] > THRESHOLDS[:, None] + TIE
     stops[..., : budget // 100 + 1] = False
     stop, stopped = stops.argmax(axis=3), stops.any(axis=3)
-    whole = fold.fit(split.X, split.y)
-    with_all = np.array([_accuracy(whole, judge, split) for judge in judges])[:, None, None]
+    whole = split.training.fitted
+    with_all = np.array([_accuracy(whole, d, split) for d in distances])[:, None, None]
     return {
         "accuracy": accuracy,
         "chosen_score": chosen_score,
@@ -82,28 +89,23 @@ def evaluate_fold(
     }
 
 
-def _query(
-    fold: Fold, split: Split, judge: Judge, score: str, pool_size: int, batch: int
-) -> Floats:
+def _query(split: Split, distance: Distance, score: Score, pool_size: int, batch: int) -> Floats:
     """Return the test accuracy after each batch, and the mean score that the batch had."""
-    pool, labelled = np.split(np.arange(len(split.y)), [pool_size])
+    rows = split.training
+    pool, labelled = np.split(np.arange(len(rows.y)), [pool_size])
     accuracy, chosen_score = [], [np.nan]
     while True:
-        fitted = fold.fit(split.X[labelled], split.y[labelled])
-        accuracy.append(_accuracy(fitted, judge, split))
+        fitted = rows.part(labelled).fitted
+        accuracy.append(_accuracy(fitted, distance, split))
         if len(pool) < batch:
             return np.array([accuracy, chosen_score])
-        if score == "random":  # the pool is in random order already
-            chosen, mean_score = np.arange(batch), np.nan
-        else:
-            _, (sureness,) = judge.assess(fitted, split.X[pool], [score])
-            chosen = ascending(sureness)[:batch]
-            mean_score = sureness[chosen].mean()
-        chosen_score.append(mean_score)
+        _, (sureness,) = best_and_scores(fitted, rows.X[pool], distance, [score])
+        chosen = ascending(sureness)[:batch]
+        chosen_score.append(sureness[chosen].mean())
         # The bootstrap depends on the order of the rows, so they are never reordered.
         labelled, pool = np.append(labelled, pool[chosen]), np.delete(pool, chosen)
 
 
-def _accuracy(fitted: FittedEnsemble, judge: Judge, split: Split) -> float:
-    best, _ = judge.assess(fitted, split.X_test, [])
+def _accuracy(fitted: FittedEnsemble, distance: Distance, split: Split) -> float:
+    best, _ = best_and_scores(fitted, split.X_test, distance, [])
     return float(np.mean(best == split.y_test))

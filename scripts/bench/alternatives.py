@@ -111,7 +111,7 @@ def certainties(members):
 
 
 def reject_fold(split):
-    fitted = forest(split.X, split.y)
+    fitted = forest(split.training.X, split.training.y)
     members = members_of(fitted, split.X_test)
     right = fitted.classes_[members.mean(axis=1).argmax(axis=1)] == split.y_test
     order = np.argsort(-certainties(members), axis=1, kind="stable")

@@ -2,39 +2,34 @@
 
 import statistics
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from credal_exp import CredalClassifier, Forest
-from credal_exp.cli import configuration
-from credal_exp.command.jobs import prepare
 from credal_exp.credal.tuning import PAPER_GRID
-from credal_exp.data.files import Reading
+from credal_exp.data.reading import ReadOptions
 from credal_exp.data.sources import load_datasets
 from credal_exp.run.units import Unit
-from credal_exp.tasks.folds import Fold
 from scripts.bench import alternatives
 from scripts.bench.measure import Cost, Line, command, cost, cpu_seconds, per_row
+from scripts.plans import units_of
 
 FITS = "scikit-learn growing the same forests"
 
 
 @dataclass(frozen=True)
-class WatchedFold(Fold):
-    """A fold that keeps the training rows of its forests."""
+class WatchedForest:
+    """A forest that keeps the rows of its fits."""
 
+    forest: Forest
     seen: list = field(default_factory=list)
 
-    def fit(self, X, y):
+    def grow(self, X, y, classes):
         self.seen.append((X, y))
-        return super().fit(X, y)
-
-
-def units_of(*overrides: str) -> list[Unit]:
-    return list(prepare(configuration(overrides), "").plan.units)
+        return self.forest.grow(X, y, classes)
 
 
 def run(units: list[Unit]) -> Cost:
@@ -48,7 +43,7 @@ def fit_seconds(X, y) -> float:
 
 def nested_fit_seconds(units: list[Unit]) -> float:
     """Estimate scikit-learn's time for the folds of Table 1, from the first of every ten."""
-    splits = [unit.arguments[0].split() for unit in units[::10]]
+    splits = [unit.arguments[0].split().training for unit in units[::10]]
     inner = sum(fit_seconds(s.X[len(s.y) // 10 :], s.y[len(s.y) // 10 :]) for s in splits)
     return 100 * inner + 10 * sum(fit_seconds(s.X, s.y) for s in splits)
 
@@ -57,7 +52,7 @@ def forests(data_dir: Path) -> Iterator[Line]:
     letter = data_dir / "large" / "letter.csv"
     ratios = []
     for data in load_datasets(
-        ["paper", *[str(letter)] * letter.exists()], "authors", data_dir, Reading()
+        ["paper", *[str(letter)] * letter.exists()], "authors", data_dir, ReadOptions()
     ):
         ours = cost(partial(Forest(random_state=42).fit, data.X, data.y))
         theirs = cpu_seconds(partial(alternatives.forest, data.X, data.y), 0.5)
@@ -76,9 +71,10 @@ def protocols(data_dir: Path) -> Iterator[Line]:
     for name in ("wine", "vehicle"):
         units = units_of("experiment=table1", where, f"dataset={name}", "noise=0", "distance=kl")
         split = units[0].arguments[0].split()
-        members = alternatives.members_of(alternatives.forest(split.X, split.y), split.X_test)
+        rows = split.training
+        members = alternatives.members_of(alternatives.forest(rows.X, rows.y), split.X_test)
         solving = per_row(lambda row: [alternatives.kl_ead(row, a) for a in PAPER_GRID], members, 4)
-        theirs = nested_fit_seconds(units) + solving * 10 * len(split.y) / len(members)
+        theirs = nested_fit_seconds(units) + solving * 10 * len(rows.y) / len(members)
         recipe = "scikit-learn, and SciPy for each row and α"
         yield Line(f"kl-ead on {name}", run(units), recipe, theirs, 300)
 
@@ -91,16 +87,16 @@ def protocols(data_dir: Path) -> Iterator[Line]:
     for unit in units_of(
         "experiment=sampling", where, "task.repeats=1", "task.scores=[sm,robust_sm]"
     )[::5]:
-        fold = WatchedFold(**vars(unit.arguments[0]))
+        fold = replace(unit.arguments[0], ensemble=WatchedForest(unit.arguments[0].ensemble))
         ours += cpu_seconds(partial(unit.function, fold, *unit.arguments[1:]), budget=0)
-        by_size = sorted(fold.seen, key=lambda rows: len(rows[1]))
+        by_size = sorted(fold.ensemble.seen, key=lambda rows: len(rows[1]))
         sample = [by_size[int(q * len(by_size))] for q in (0.1, 0.3, 0.5, 0.7, 0.9)]
         theirs += len(by_size) * np.mean([fit_seconds(*rows) for rows in sample])
     yield Line("sampling, a fold of each set and noise", Cost(ours), FITS, theirs, 30)
 
 
 def tuning(data_dir: Path) -> Iterator[Line]:
-    datasets = load_datasets(["paper"], "authors", data_dir, Reading())
+    datasets = load_datasets(["paper"], "authors", data_dir, ReadOptions())
 
     def fit_all(alpha: str) -> None:
         for data in datasets:

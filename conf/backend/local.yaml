@@ -1,2 +1,0 @@
-# worker processes on this machine (the default)
-name: local

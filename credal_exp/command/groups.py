@@ -1,0 +1,86 @@
+"""The keys that choose a group of options, and the whole configuration that follows from them."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from credal_exp.command.compare import Compare
+from credal_exp.credal.checks import unknown
+from credal_exp.errors import UserError
+from credal_exp.options import Options
+from credal_exp.settings.backends import BACKENDS
+from credal_exp.settings.own_ensemble import OwnEnsembleOptions
+from credal_exp.settings.own_methods import is_own
+from credal_exp.settings.shared import ENSEMBLES, Settings
+from credal_exp.tasks import PROTOCOLS
+
+Checked = TypeVar("Checked", bound=Options)
+
+
+class Report(Options):
+    """Rebuild the tables, figures and page of the run in `out`."""
+
+    name: str
+
+
+TASKS: dict[str, type[Options]] = {**PROTOCOLS, "compare": Compare, "report": Report}
+GROUPS: dict[str, Mapping[str, type[Options]]] = {
+    "task": TASKS,
+    "ensemble": ENSEMBLES,
+    "backend": BACKENDS,
+}
+USUAL = {"task": "setvalued", "ensemble": "forest", "backend": "local"}
+
+
+def options_of(group: str, name: str) -> type[Options]:
+    """Return the options of one choice in a group."""
+    if group == "ensemble" and is_own(name):
+        return OwnEnsembleOptions
+    if name not in GROUPS[group]:
+        raise UserError(unknown(group, name, GROUPS[group]))
+    return GROUPS[group][name]
+
+
+def defaults_for(config: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the default of every key, for the task, ensemble and backend that `config` names."""
+    named = {group: config[group]["name"] for group in GROUPS if "name" in config.get(group, ())}
+    task = options_of("task", named.get("task", USUAL["task"]))
+    shared = {**USUAL, **Settings.defaults(), **getattr(task, "shared_defaults", {}), **named}
+    for group in GROUPS:
+        name = shared.pop(group)
+        shared[group] = {"name": name, **options_of(group, name).defaults()}
+    return shared
+
+
+def text_keys() -> dict[str, bool]:
+    """Return the keys that are taken as typed, and whether each takes a list."""
+    return Settings.text_options() | {
+        f"{group}.{name}": takes_list
+        for group, table in GROUPS.items()
+        for options in table.values()
+        for name, takes_list in options.text_options().items()
+    }
+
+
+def checked(config: dict[str, Any]) -> tuple[Options, Settings]:
+    """Return the task and the settings of a configuration, or raise for a wrong key or value."""
+    groups = {
+        group: _checked(options_of(group, config[group]["name"]), config[group], f"{group}.")
+        for group in GROUPS
+    }
+    task, shared = groups.pop("task"), {k: v for k, v in config.items() if k != "task"}
+    return task, _checked(Settings, shared | groups, "")
+
+
+def _checked(model: type[Checked], values: dict[str, Any], prefix: str) -> Checked:
+    try:
+        return model(**values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = f"{prefix}{first['loc'][0]}"
+        if first["type"] == "extra_forbidden":
+            known = [prefix + key for key in model.defaults()]
+            raise UserError(unknown("key", name, known)) from error
+        problem = first["msg"].removeprefix("Value error, ").replace("Input", "it")
+        raise UserError(f"{name}={first['input']}: {problem}") from error

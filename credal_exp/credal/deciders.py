@@ -1,0 +1,127 @@
+"""Deciders turn members into sets. Some are first fitted on held-out members."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+from credal_exp.credal.arrays import Bools, Floats, Ints, blockwise
+from credal_exp.credal.belief import IMPRECISION, LARGEST_SET, cautious_sets
+from credal_exp.credal.centred import CentredMembers
+from credal_exp.credal.rules import Rule
+from credal_exp.credal.sets import CredalSet
+from credal_exp.credal.utilities import Utility, bayes_set
+
+
+class Decider(ABC):
+    """From what an ensemble says of n rows to (n, K) sets.
+
+    It `reads` the (n, M, K) `members`, the (n, M, K) `counts` of their leaves, or their (n, K)
+    `mean`.
+    """
+
+    reads: ClassVar[str] = "members"
+
+    @abstractmethod
+    def predict(self, values: Floats, /) -> Bools:
+        """Return the (n, K) sets."""
+
+
+@dataclass(frozen=True)
+class BayesSet(Decider):
+    """The set of greatest expected utility under the members' mean (6)."""
+
+    utility: Utility = "u65"
+    reads = "mean"
+
+    def predict(self, mean: Floats) -> Bools:
+        return bayes_set(mean, self.utility)
+
+
+@dataclass(frozen=True)
+class CautiousSet(Decider):
+    """The decision of the cautious random forest."""
+
+    s: float = IMPRECISION
+    largest: int = LARGEST_SET
+    reads = "counts"
+
+    def __post_init__(self) -> None:
+        if not (self.s >= 0 and self.largest >= 1):
+            raise ValueError("s must be at least 0, and largest_set at least 1")
+
+    def predict(self, counts: Floats) -> Bools:
+        return cautious_sets(counts, self.s, self.largest)
+
+
+@dataclass(frozen=True)
+class RuleDecider(Decider):
+    """A rule, and a way to choose among its levels."""
+
+    rule: Rule
+
+    def predict(self, members: Floats) -> Bools:
+        return blockwise(lambda block: self.decide(self.rule.centred(block)), members)
+
+    @abstractmethod
+    def decide(self, centred: CentredMembers) -> Bools:
+        """Return the (n, K) sets of one block of rows."""
+
+    def credal_set(self, centred: CentredMembers) -> CredalSet:
+        """Return the credal set that goes with the predictions."""
+        return centred.hull
+
+
+@dataclass(frozen=True)
+class AtLevel(RuleDecider):
+    """The rule's predictions at one level."""
+
+    level: float
+
+    def decide(self, centred: CentredMembers) -> Bools:
+        return self.rule.decide(centred, self.level)
+
+    def credal_set(self, centred: CentredMembers) -> CredalSet:
+        return self.rule.credal_set(centred, self.level)
+
+
+class HeldOut(NamedTuple):
+    """The members of some rows that those members never saw, and the rows' true classes.
+
+    `weight` is what a row counts for, and `share` the part of the ensemble that the members are.
+    """
+
+    members: Floats
+    y: Ints
+    weight: float = 1.0
+    share: float = 1.0
+
+
+@dataclass(frozen=True)
+class UnfittedDecider(ABC):
+    """A decider that has yet to see held-out members. `source` names where it takes them from."""
+
+    source: str
+
+    @abstractmethod
+    def evidence(self, rows: HeldOut) -> Floats:
+        """Return the little that it needs to remember of some rows."""
+
+    @abstractmethod
+    def fitted(self, evidence: list[Floats]) -> Decider:
+        """Return the decider, from the evidence of all rows."""
+
+
+def fit_deciders(
+    deciders: Sequence[Decider | UnfittedDecider], held_out: Iterable[HeldOut]
+) -> list[Decider]:
+    """Return the deciders, fitted if they need it.
+
+    `held_out` is read once, so all of them share the ensembles that are fitted for it.
+    """
+    unfitted = {i: d for i, d in enumerate(deciders) if isinstance(d, UnfittedDecider)}
+    evidence: dict[int, list[Floats]] = {i: [] for i in unfitted}
+    for rows in held_out if unfitted else ():
+        for i, decider in unfitted.items():
+            evidence[i].append(decider.evidence(rows))
+    return [d if isinstance(d, Decider) else d.fitted(evidence[i]) for i, d in enumerate(deciders)]

@@ -1,0 +1,32 @@
+"""What the reject and sampling tasks share: p*'s best class, and how sure the ensemble is."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from credal_exp.credal.arrays import Floats, Ints
+from credal_exp.credal.centred import CentredMembers
+from credal_exp.credal.distances import Distance, SquaredEuclidean
+from credal_exp.credal.scores import Plain, Score
+from credal_exp.credal.ties import first_best
+from credal_exp.ensembles.fitted import FittedEnsemble
+
+THRESHOLDS = np.arange(1, 21) / 20
+
+
+def best_and_scores(
+    fitted: FittedEnsemble, X: Floats, distance: Distance, scores: Sequence[Score]
+) -> tuple[Ints, Floats]:
+    """Return p*'s best class, as (n,), and the scores, as (S, n)."""
+    plain = [score for score in scores if isinstance(score, Plain)]
+    if len(plain) == len(scores):  # p* is enough, and the mean is known without any member
+        is_mean = distance == SquaredEuclidean()
+        centre = fitted.mean(X) if is_mean else fitted.map(distance.centre, X)
+        return first_best(centre), np.array([score.of(centre) for score in plain])
+
+    def columns(members: Floats) -> Floats:
+        centred = CentredMembers(members, distance)
+        return np.column_stack([first_best(centred.centre), *(score(centred) for score in scores)])
+
+    best, *values = fitted.map(columns, X).T
+    return best.astype(np.intp), np.array(values)

@@ -1,0 +1,53 @@
+"""How good set-valued predictions are."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from credal_exp.cache import Arrays
+from credal_exp.credal.arrays import Bools, Ints
+from credal_exp.credal.utilities import Utility, contains_truth, sizes, utilities
+from credal_exp.evaluation.averages import ratio
+
+ON_SETS = ("set_accuracy", "set_size", "ensemble_accuracy_on_sets")
+ALWAYS = {"u65": "u65", "u80": "u80"}
+# The columns beside which a user's utility has to find a name.
+MEASURES = (
+    *ALWAYS,
+    *ON_SETS,
+    "determinacy",
+    "single_accuracy",
+    "ensemble_accuracy",
+    "coverage",
+    "mean_size",
+    "n_sets",
+    "alpha",
+    "dataset",
+    "noise",
+    "predictor",
+    "repeat",
+    "fold",
+)
+
+
+def set_measures(sets: Bools, y: Ints, precise: Ints, aim: Mapping[str, Utility]) -> Arrays:
+    """Return (G,) measures of (n, G, K) sets. `precise` is the ensemble's own best class.
+
+    `aim` names any further utility. Those named in `ON_SETS` are over the `n_sets` rows
+    predicted as more than one class.
+    """
+    size, right = sizes(sets), contains_truth(sets, y)
+    single, precise_right = size == 1, np.broadcast_to((precise == y)[:, None], size.shape)
+    n_sets = (~single).sum(axis=0)
+    return {
+        **{name: utilities(sets, y, g).mean(axis=0) for name, g in {**aim, **ALWAYS}.items()},
+        "determinacy": single.mean(axis=0),
+        "single_accuracy": ratio((right & single).sum(axis=0), single.sum(axis=0)),
+        "set_accuracy": ratio((right & ~single).sum(axis=0), n_sets),
+        "set_size": ratio((size * ~single).sum(axis=0), n_sets),
+        "ensemble_accuracy": precise_right.mean(axis=0),
+        "ensemble_accuracy_on_sets": ratio((precise_right & ~single).sum(axis=0), n_sets),
+        "coverage": right.mean(axis=0),
+        "mean_size": size.mean(axis=0),
+        "n_sets": n_sets,
+    }

@@ -1,0 +1,121 @@
+"""`predictions.csv`, which the predict and decide tasks both write."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from credal_exp.cache import Arrays
+from credal_exp.credal.arrays import Bools, Floats, map_row_blocks
+from credal_exp.credal.costs import Costs, best_class
+from credal_exp.credal.deciders import Decider, RuleDecider, UnfittedDecider
+from credal_exp.credal.rules import Rule
+from credal_exp.credal.scores import margin, robust_margin
+from credal_exp.credal.ties import TIE
+from credal_exp.credal.utilities import sizes
+from credal_exp.data.members import read_class_matrix
+from credal_exp.errors import UserError
+from credal_exp.evaluation.plans import Tables, Task
+from credal_exp.options import Fraction, Location, OpenFraction, option
+from credal_exp.predictors.models import EnsembleModel, Model
+from credal_exp.settings.set_options import SetOptions
+from credal_exp.settings.shared import Settings
+
+PER_CLASS = ("p", "lower", "upper", "in")
+OWN_COLUMNS = ("row", "prediction", "set", "set_size", "robust_sm", "reject")
+
+
+class PredictingTask(SetOptions, Task):
+    """A task that predicts the rows of a file."""
+
+    alpha: Fraction | None = option(None, "a rule's alpha, unless a coverage is set; null tunes it")
+    coverage: OpenFraction | None = option(
+        None, "in place of a rule's alpha, the guaranteed share of sets that hold the truth"
+    )
+    cost: Location | None = option(
+        None, "a table of costs for a rule: true classes down, predicted classes across"
+    )
+    threshold: Fraction | None = option(
+        None, "marks the rows whose robust_sm is at most this as rejected"
+    )
+
+    def one_rule(self, settings: Settings, labels: Sequence[str]) -> Rule:
+        """Return the rule that the options describe."""
+        costs = None if self.cost is None else Costs(read_class_matrix(self.cost, labels, settings))
+        rule, *others = self.rules(settings, costs).values()
+        if others:
+            raise UserError("this task takes one distance, rule and task.set; sweep with -m")
+        return rule
+
+    def is_tuned(self, rule: Rule) -> bool:
+        """Return whether α is left to be tuned."""
+        return self.coverage is None and rule.has_levels and self.alpha is None
+
+    def decider(self, rule: Rule, source: str) -> Decider | UnfittedDecider:
+        """Return the rule with its way to a level. `source` is that of the held-out members."""
+        given = self.alpha if self.coverage is None and rule.has_levels else None
+        return self.predictor_of(rule, source if given is None else given, self.coverage)
+
+
+def prediction_tables(
+    rows: pd.DataFrame, result: Arrays, labels: Sequence[str], threshold: float | None
+) -> Tables:
+    """Return `rows` with the columns that are `described`, under the user's own labels, and a
+    summary: how large the sets are, and the result's single numbers."""
+    described = result["described"]
+    best, sureness = described[:, 0].astype(np.intp), described[:, 1]
+    p, lower, upper, inside = np.split(described[:, 2:], len(PER_CLASS), axis=1)
+    sets = inside > 0
+    size = sizes(sets)
+    columns = {
+        "prediction": pd.array(labels, dtype="str")[best],
+        "set": _spelled(sets, labels),
+        "set_size": size,
+        "robust_sm": sureness,
+    }
+    per_class = (values[:, k] for k in range(len(labels)) for values in (p, lower, upper, sets))
+    columns |= zip(class_columns(labels), per_class, strict=True)
+    if threshold is not None:
+        columns["reject"] = sureness <= threshold + TIE
+    parts = [rows[["row"]], pd.DataFrame(columns), rows.drop(columns="row")]
+    numbers = {name: value.item() for name, value in result.items() if value.size == 1}
+    facts = {"rows": len(size), "determinacy": np.mean(size == 1), "mean_size": size.mean()}
+    return {"predictions": pd.concat(parts, axis=1), "summary": pd.DataFrame([facts | numbers])}
+
+
+def class_columns(labels: Sequence[str]) -> list[str]:
+    """Return the names of the columns that each class has."""
+    return [f"{kind}_{label}" for label in labels for kind in PER_CLASS]
+
+
+def describe(model: Model, X: Floats) -> Floats:
+    """Return for each row its best class, its robust margin, and then K columns each of the
+    mean, the lower and the upper probabilities, and the predicted set.
+
+    A model without a credal set has no bounds, and the plain margin.
+    """
+    if isinstance(model, EnsembleModel) and isinstance(model.decider, RuleDecider):
+        return model.members.map(partial(_with_credal_set, model.decider), X)
+
+    def block(rows: slice) -> Floats:
+        p, sets = model.predict_proba(X[rows]), model.predict_set(X[rows])
+        bound = np.full_like(p, np.nan)
+        return np.column_stack([best_class(p, among=sets), margin(p), p, bound, bound, sets])
+
+    return map_row_blocks(block, len(X), 1, 1 << 14)
+
+
+def _with_credal_set(decider: RuleDecider, members: Floats) -> Floats:
+    centred, costs = decider.rule.centred(members), decider.rule.costs
+    sets, credal = decider.decide(centred), decider.credal_set(centred)
+    best, sureness = best_class(centred.mean, costs, sets), robust_margin(centred, costs)
+    return np.column_stack([best, sureness, centred.mean, credal.lower, credal.upper, sets])
+
+
+def _spelled(sets: Bools, labels: Sequence[str]) -> pd.api.extensions.ExtensionArray:
+    """Return each set as "{a, b}". Only the distinct ones are spelled out."""
+    packed = np.ascontiguousarray(np.packbits(sets, axis=1))
+    _, first, which = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True)
+    names = np.array(labels, dtype=object)
+    return pd.array(["{" + ", ".join(names[row]) + "}" for row in sets[first]], dtype="str")[which]

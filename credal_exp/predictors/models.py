@@ -1,0 +1,148 @@
+"""The one path from training rows to sets, which the estimators and the command both take."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from credal_exp.credal.arrays import Bools, Floats
+from credal_exp.credal.checks import check_distributions, check_sets
+from credal_exp.credal.conformal import Calibration
+from credal_exp.credal.deciders import AtLevel, Decider, UnfittedDecider, fit_deciders
+from credal_exp.credal.rules import Rule
+from credal_exp.credal.tuning import PAPER_GRID, Tuning
+from credal_exp.credal.utilities import Utility, bayes_set
+from credal_exp.ensembles.classifiers import FittedClassifier, fit_classifier, with_seed
+from credal_exp.ensembles.fitted import Features, FittedEnsemble
+from credal_exp.ensembles.training import Training
+from credal_exp.errors import blamed_on
+
+FINDINGS = ("alpha", "noise_rate")
+
+
+@dataclass(frozen=True)
+class EnsembleModel:
+    """A fitted ensemble, and a decider on its members."""
+
+    members: FittedEnsemble
+    decider: Decider
+
+    @property
+    def level(self) -> float:
+        """α or ε, or NaN if the decider has none."""
+        return self.decider.level if isinstance(self.decider, AtLevel) else np.nan
+
+    def findings(self) -> dict[str, float]:
+        """Return the numbers that fitting found."""
+        return {"alpha": self.level}
+
+    def predict_proba(self, X: Features) -> Floats:
+        """Return the members' mean, as (n, K)."""
+        return self.members.mean(X)
+
+    def predict_set(self, X: Features) -> Bools:
+        """Return the (n, K) sets."""
+        if self.decider.reads == "mean":
+            return self.decider.predict(self.members.mean(X))
+        return self.members.map(self.decider.predict, X, counts=self.decider.reads == "counts")
+
+
+@dataclass(frozen=True)
+class Standalone:
+    """A classifier that needs no ensemble of ours. `make()` gives a new one for each fit.
+
+    Its sets are those of its `predict_set`, or else the Bayes sets of its `predict_proba`.
+    """
+
+    make: Callable[[], Any]
+    utility: Utility = "u65"
+
+    def fit(self, training: Training, seed: int | None) -> "StandaloneModel":
+        """Fit it on the encoded rows, with `seed` wherever it has none."""
+        encode, X = training.encoded()
+        with blamed_on(self.make):
+            classifier = with_seed(self.make(), seed)
+            fitted = fit_classifier(classifier, X.copy(), training.y, training.classes)
+        return StandaloneModel(self, encode, fitted)
+
+
+@dataclass(frozen=True)
+class StandaloneModel:
+    """A `Standalone` classifier, fitted."""
+
+    predictor: Standalone
+    encode: Callable[[Features], Features]
+    fitted: FittedClassifier
+    level = np.nan
+
+    def findings(self) -> dict[str, float]:
+        """Return the classifier's α and its share of wrong labels, if it has found them."""
+        found = {name: getattr(self.fitted.classifier, f"{name}_", None) for name in FINDINGS}
+        return {name: value for name, value in found.items() if isinstance(value, float)}
+
+    def predict_proba(self, X: Features) -> Floats:
+        """Return (n, K) probabilities: even ones over its set, if it has only that."""
+        if self._has("predict_set") and not self._has("predict_proba"):
+            sets = self.predict_set(X)
+            return sets / sets.sum(axis=1, keepdims=True)
+        with blamed_on(self.predictor.make):
+            p = self.fitted.probabilities(self.encode(X).copy())
+            return check_distributions(p, "predict_proba", ("rows", "classes"))
+
+    def predict_set(self, X: Features) -> Bools:
+        """Return the (n, K) sets."""
+        if not self._has("predict_set"):
+            return bayes_set(self.predict_proba(X), self.predictor.utility)
+        with blamed_on(self.predictor.make):
+            sets = self.fitted.output("predict_set", self.encode(X).copy(), ndim=2)
+            return check_sets(sets, sets.shape)
+
+    def _has(self, method: str) -> bool:
+        return hasattr(self.fitted.classifier, method)
+
+
+Predictor = Decider | UnfittedDecider | Standalone
+Model = EnsembleModel | StandaloneModel
+
+
+def rule_predictor(
+    rule: Rule,
+    alpha: float | str = "cv",
+    levels: Sequence[float] = PAPER_GRID,
+    utility: Utility = "u65",
+    coverage: float | None = None,
+) -> Decider | UnfittedDecider:
+    """Return a rule with a guaranteed `coverage`, or else at a given `alpha`, or else tuned.
+
+    As text, `alpha` is one of the sources of `Training.held_out`.
+    """
+    if coverage is not None:
+        source = "holdout" if alpha == "holdout" else "split"
+        return Calibration(source, rule, levels if rule.has_levels else [np.nan], coverage)
+    if not rule.has_levels:
+        return AtLevel(rule, np.nan)
+    if isinstance(alpha, str):
+        return Tuning(alpha, rule, levels, utility)
+    return AtLevel(rule, float(alpha))
+
+
+def fit_models(
+    predictors: Sequence[Predictor], training: Training, seed: int | None = None
+) -> list[Model]:
+    """Fit all predictors. Those that learn from the same held-out members share the ensembles."""
+    models: dict[int, Model] = {}
+    by_source: dict[str, dict[int, UnfittedDecider]] = defaultdict(dict)
+    for i, predictor in enumerate(predictors):
+        if isinstance(predictor, UnfittedDecider):
+            by_source[predictor.source][i] = predictor
+        elif isinstance(predictor, Standalone):
+            models[i] = predictor.fit(training, seed)
+        else:
+            models[i] = EnsembleModel(training.fitted, predictor)
+    for source, unfitted in by_source.items():
+        members, held_out = training.held_out(source)
+        deciders = fit_deciders(list(unfitted.values()), held_out)
+        models |= {i: EnsembleModel(members, d) for i, d in zip(unfitted, deciders, strict=True)}
+    return [models[i] for i in range(len(predictors))]

@@ -1,0 +1,1 @@
+"""What the names and numbers of a configuration stand for: data, ensembles and methods."""
