@@ -117,13 +117,15 @@ def _table_and_plots(
     yield PrintedTable(title, cells, "summary", best, len(axes))
 
     means["value"] *= 100 if headline.in_per_cent else 1
+    aside = ". ch0 is far below the others, and only in the table" * ("ch0" in wide)
+    means = means[means.method != "ch0"]
     for key in keys or axes[:1]:
         others = [name for name in axes if name != key]
         cases = means[others].apply(_described, axis=1) if others else pd.Series("", means.index)
         for suffix, shown in pages(cases):
             figure = _against(means, cases, shown, key, title.partition(",")[0])
             name = file_name(f"{task}_by_{key}{suffix}")
-            yield Picture(f"{title}, against {key}", name, figure)
+            yield Picture(f"{title}, against {key}{aside}", name, figure)
 
 
 def _described(case: pd.Series) -> str:

@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from credal_exp.credal.scores import PLAIN_SCORES
 from credal_exp.report import ranking
 from credal_exp.report.parts import Part, Picture, PrintedTable, file_name, noise_title, printed
 from credal_exp.report.style import colour, curve, legend, pages, panels
@@ -89,10 +90,15 @@ def _figures(run: Run, *kinds: Kind) -> Iterator[Part]:
 
 
 def _by_family(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """Group each score with its robust version, and with the random baseline."""
+    """Group each score with its robust version, and with the random baseline. A score that is
+    not the paper's also gets the margin beside it."""
     family = rows.score.str.removeprefix("robust_")
     names = [name for name in family.unique() if name != "random"] or ["random"]
-    return {name: rows[family.isin([name, "random"])] for name in names}
+    is_margin = rows.score == "sm"
+    return {
+        name: rows[family.isin([name, "random"]) | (is_margin & (name not in PLAIN_SCORES))]
+        for name in names
+    }
 
 
 def _side_by_side(kind: Kind, rows: pd.DataFrame) -> Figure:

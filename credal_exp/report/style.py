@@ -44,7 +44,6 @@ COLOURS = {
     "robust": RED,
     "random": GREY,
     "bald": GREEN,
-    "vote": PURPLE,
 }
 
 

@@ -33,7 +33,7 @@ class NetworkOptions(EnsembleOptions):
         from credal_exp.ensembles.neural.ensembles import Trainer
         from credal_exp.ensembles.neural.training import Schedule
 
-        mirror = IMAGE_SETS[train.name].symmetric and self.mirror
+        mirror = self.mirror and IMAGE_SETS[train.name].symmetric
         schedule = Schedule(self.epochs, self.learning_rate, mirror, self.kl_weight)
         return Trainer(train.pixels, train.y, N_CLASSES, self.width, self.dropout, schedule, cache)
 

@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import linecache
+import pickle
 import pkgutil
 import site
 import sys
@@ -115,8 +116,8 @@ def load(key: str, method: MethodName, is_factory: bool = False) -> OwnMethod:
             function = partial(function())
     modules = [sys.modules[name] for name in sorted(_own_modules & set(sys.modules))]
     files = tuple(str(module.__file__) for module in modules)
-    with loading.blamed(), _by_value(modules):
-        pickled = cloudpickle.dumps(function)
+    with loading.blamed():
+        pickled = _pickled(function, modules)
     causes = (
         target,
         arguments,
@@ -177,15 +178,18 @@ def _importing() -> Iterator[None]:
         _own_modules.update(name for name, file in files.items() if _is_users_file(file or ""))
 
 
-@contextmanager
-def _by_value(modules: list[ModuleType]) -> Iterator[None]:
+def _pickled(function: Callable[..., Any], modules: list[ModuleType]) -> bytes:
+    """Return a function with the code of the user's modules in it. If they hold what cannot travel,
+    such as a lock, workers have to import them."""
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:
-        yield
+        with suppress(TypeError, pickle.PicklingError):
+            return bytes(cloudpickle.dumps(function))
     finally:
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)
+    return bytes(cloudpickle.dumps(function))
 
 
 def _is_users_file(file: str) -> bool:
