@@ -53,6 +53,8 @@ class Options(BaseModel):
 
     _read: set[str] = PrivateAttr(default_factory=set)
 
+    _passed_over: dict[str, str] = PrivateAttr(default_factory=dict)
+
     if not TYPE_CHECKING:  # mypy would take any attribute for granted
 
         def __getattribute__(self, name):
@@ -64,6 +66,19 @@ class Options(BaseModel):
         """Return some options by name."""
         self._read.update(names)
         return {name: getattr(self, name) for name in names}
+
+    def peek(self, name: str) -> Any:
+        """Return an option without reading it, to see whether it applies."""
+        return vars(self)[name]
+
+    def pass_over(self, name: str, reason: str) -> None:
+        """Say why an option did not apply, in case nothing else reads it."""
+        self._passed_over[name] = reason
+
+    def why_unread(self, name: str) -> str | None:
+        """Return why an option was passed over, or else its help."""
+        field = type(self).model_fields.get(name)
+        return self._passed_over.get(name, field.description if field else None)
 
     def were_read(self) -> set[str]:
         """Return the options that have been read."""
@@ -79,11 +94,11 @@ class Options(BaseModel):
     def text_options(cls) -> dict[str, bool]:
         """Return the options that are taken as typed, and whether each takes a list."""
 
-        def is_text(kind: Any) -> bool:
-            return kind is AS_TYPED or any(map(is_text, get_args(kind)))
+        def has(kind: Any, mark: Any) -> bool:
+            return mark in (kind, get_origin(kind)) or any(has(k, mark) for k in get_args(kind))
 
         return {
-            name: get_origin(field.annotation) is tuple
+            name: has(field.annotation, tuple)
             for name, field in cls.model_fields.items()
-            if any(map(is_text, [field.annotation, *field.metadata]))
+            if AS_TYPED in field.metadata or has(field.annotation, AS_TYPED)
         }

@@ -147,7 +147,7 @@ def test_every_configuration_composes_and_its_help_lists_every_key_and_choice(ru
     words = set()
     for group, names in (*GROUPS.items(), ("experiment", presets("experiment"))):
         for name in names:
-            config = yaml.safe_load(run(f"{group}={name}", "--cfg", "job"))
+            config = next(yaml.safe_load_all(run(f"{group}={name}", "--cfg", "job")))
             assert group == "experiment" or config[group]["name"] == name
             text = run(f"{group}={name}", "--help")
             keys = [*config, *(f"{g}.{key}" for g in GROUPS for key in config[g] if key != "name")]
@@ -178,7 +178,14 @@ def test_the_report_is_rebuilt_from_the_csv_files(run):
     run("dataset=[wine,glass]", *QUICK)
     before = {path: path.read_bytes() for path in Path("out").iterdir()}
     for path in before:
-        if path.name not in ("summary.csv", "folds.csv", "rows.parquet", "run.json"):
+        if path.name not in (
+            "summary.csv",
+            "folds.csv",
+            "by_class.csv",
+            "in_set.csv",
+            "rows.parquet",
+            "run.json",
+        ):
             path.unlink()
     run("task=report")
     assert {path: path.read_bytes() for path in Path("out").iterdir()} == before

@@ -185,7 +185,7 @@ def test_a_sparse_set_with_nominal_and_ignored_columns(server, tmp_path):
     more = "<oml:ignore_attribute>leak</oml:ignore_attribute>"
     server.offer(8, table, "y", ["kind", "y"], more, "{2 b}\n{0 2.5,1 1,3 yes}\n" * 6)
     data = load("openml:8", "auto", tmp_path)
-    assert [feature.name for feature in data.features] == ["x", "kind"]
+    assert [feature.name for feature in data.schema.features_] == ["x", "kind"]
     assert data.X[:2, 0].tolist() == [0, 2.5]
-    assert [data.features[1].categories[int(code)] for code in data.X[:2, 1]] == ["b", "a"]
+    assert [data.schema.features_[1].categories[int(code)] for code in data.X[:2, 1]] == ["b", "a"]
     assert [data.labels[k] for k in data.y[:2]] == ["no", "yes"]

@@ -167,3 +167,9 @@ def test_keeping_the_last_column_does_not_change_the_target(run, iris):
     assert "Target 'species'" in run(*call, *QUICK)
     table = pd.read_csv("out/predictions.csv")
     assert (table.prediction == table.species).mean() > 0.9
+
+
+def test_decide_takes_labels_that_pandas_wrote_with_gaps(run, members):
+    pd.DataFrame({"label": [0, 1, 2, None] * 10}).to_csv("labels.csv", index_label="row")
+    run("task=decide", "task.input=members.npy", "task.labels=labels.csv")
+    assert pd.read_csv("out/summary.csv").labelled_rows[0] == 30

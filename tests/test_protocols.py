@@ -13,6 +13,7 @@ from credal_exp.credal.distances import as_distance
 from credal_exp.credal.scores import SCORES
 from credal_exp.data.catalogue import CATALOGUE
 from credal_exp.data.dataset import Dataset
+from credal_exp.data.schema import Schema
 from credal_exp.data.sources import BUNDLED
 from credal_exp.ensembles.forest import Forest
 from credal_exp.evaluation.folds import Fold
@@ -140,7 +141,9 @@ def test_the_reject_protocol_equals_a_plain_version(run):
 @pytest.mark.parametrize("score", ["robust_sm", "entropy"])
 def test_a_sampling_fold_equals_a_plain_version(score):
     X, y = (array[::3] for array in load_wine(return_X_y=True))  # it starts from two rows
-    data = Dataset("wine", "file", X, y, ("a", "b", "c"), (), np.arange(len(y)))
+    data = Dataset(
+        "wine", "file", X, y, ("a", "b", "c"), Schema().fit(pd.DataFrame(X)), np.arange(len(y))
+    )
     fold = Fold(data, Forest(TREES, random_state=42), 0.25, 42, 0, 0, 5, shuffle=True)
     split = fold.split()
     order = split.random.permutation(48)

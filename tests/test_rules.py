@@ -129,3 +129,10 @@ def test_a_thousand_members_over_a_hundred_classes():
     assert (best_at_a_point <= credal.e_admissible()).all()
     assert (credal.e_admissible() <= credal.maximal()).all()
     assert (credal.entropy_bounds()[1] <= np.log2(100)).all()
+
+
+def test_bounds_in_half_precision():
+    p = np.random.default_rng(0).dirichlet(np.ones(7), 200).astype(np.float16)
+    credal = interval_set(p, p)
+    assert_allclose(credal.lower, p, atol=1e-3)
+    assert credal.e_admissible()[range(200), p.argmax(axis=1)].all()

@@ -130,3 +130,11 @@ def test_scores_are_not_served_across_precisions_or_devices(tmp_path):
     scores = [each.log_scores(queries, Cache(tmp_path)) for each in (full, half, elsewhere)]
     assert (scores[0] != scores[1]).any()
     assert len(list(tmp_path.iterdir())) == 3
+
+
+def test_best_may_be_written_as_a_float(run):
+    write(
+        {"question": "q", "answers": ["a", "b"], "best": 0.0, "helpfulness": [1, 0], "risk": [0, 1]}
+    )
+    run("task=safety", "task.input=q.jsonl")
+    assert pd.read_csv("out/probes.csv").prefers_best.tolist() == [1, 1]

@@ -181,7 +181,9 @@ def test_the_summary_can_be_computed_again_from_the_rows(run):
     ours = each.groupby([*keys, "repeat", "fold"])[measures].mean().groupby(keys).mean()
     assert_allclose(ours.loc[summary.index], summary[measures], atol=1e-5)
     assert_allclose(
-        each[size > 1].groupby(keys).coverage.mean()[summary.index], summary.set_accuracy, 1e-5
+        each[size > 1].groupby(keys).coverage.mean().reindex(summary.index),
+        summary.set_accuracy,
+        1e-5,
     )
 
 

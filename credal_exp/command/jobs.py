@@ -41,14 +41,19 @@ class Job:
             say(note)
         cache = Cache() if plan.solo else settings.cache_of("units")
         backend = workers.in_this_process if plan.solo else settings.backend.build(settings.n_jobs)
-        tables = plan.summarise(driver.compute(plan.units, backend, cache, say))
+        results = driver.compute(plan.units, backend, cache, say)
+        tables = plan.summarise(results)
+        remarks = list(plan.remarks(results, tables))
+        del results
+        for remark in remarks:
+            say(remark)
         record = {
             "command": self.command,
             "date": datetime.now().astimezone().isoformat(timespec="seconds"),
             "config": self.config,
             "datasets": list(plan.inputs),
             **plan.facts,
-            "notes": notes,
+            "notes": notes + remarks,
             "versions": _versions(),
             "seconds": round(time.perf_counter() - start, 1),
         }

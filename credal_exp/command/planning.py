@@ -71,5 +71,5 @@ def check_typed_keys(jobs: Sequence[Planned]) -> None:
 def _meaning(job: Planned, key: str) -> str:
     group, _, name = key.rpartition(".")
     options = {"": job.settings, "task": job.task, "ensemble": job.settings.ensemble}.get(group)
-    field = type(options).model_fields.get(name) if options else None
-    return f" ({key}: {field.description})" if field and field.description else ""
+    reason = options.why_unread(name) if options else None
+    return f" ({key}: {reason})" if reason else ""

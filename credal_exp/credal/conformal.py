@@ -1,60 +1,78 @@
 """Split conformal prediction over the levels of a rule."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from credal_exp.credal.arrays import Bools, Floats, blockwise
+from credal_exp.credal.arrays import Bools, Floats, Ints, blockwise
 from credal_exp.credal.centred import CentredMembers
 from credal_exp.credal.checks import check_choice, check_fraction
-from credal_exp.credal.deciders import HeldOut, RuleDecider, UnfittedDecider
+from credal_exp.credal.deciders import Evidence, Fitted, HeldOut, RuleDecider, UnfittedDecider
 from credal_exp.credal.rules import NESTED_RULES, CredalRule, Rule
 from credal_exp.credal.ties import TIE, is_best
 
+COVERAGE_BY = ("all", "class")
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Conformal(RuleDecider):
-    """The classes whose nonconformity is within a threshold, and always the best one."""
+    """The classes whose nonconformity is within their (K,) `thresholds`, and the best one."""
 
     levels: Sequence[float]
-    threshold: float
+    thresholds: Floats
 
     def decide(self, centred: CentredMembers) -> Bools:
-        scores = nonconformity(self.rule, centred, self.levels)
-        return (scores <= self.threshold + TIE) | is_best(-scores)
+        return self.within(nonconformity(self.rule, centred, self.levels))
+
+    def within(self, scores: Floats) -> Bools:
+        """Return the sets of (n, K) nonconformities."""
+        return (scores <= self.thresholds + TIE) | is_best(-scores)
 
 
 @dataclass(frozen=True)
 class Calibration(UnfittedDecider):
-    """Conformal sets of a given coverage, from n rows that the members never saw.
-
-    The threshold is the ⌈coverage (n + 1)⌉-th least score of the true classes. With too few rows
-    for that it is infinite, and every set holds all classes.
-    """
+    """Conformal sets of a given coverage, over `all` rows or for each `class`."""
 
     rule: Rule
     levels: Sequence[float]
     coverage: float
+    by: str = "all"
 
     def __post_init__(self) -> None:
         check_fraction("coverage", self.coverage)
+        check_choice("value of coverage_by", self.by, COVERAGE_BY)
         if isinstance(self.rule, CredalRule):
             check_choice("rule for a coverage", self.rule.name, NESTED_RULES)
 
-    def evidence(self, rows: HeldOut) -> Floats:
-        """Return the nonconformity of each row's true class."""
+    def evidence(self, rows: HeldOut) -> Evidence:
+        """Return the rows' nonconformities, their classes, and their groups (−1 for none)."""
 
         def scores(members: Floats) -> Floats:
             return nonconformity(self.rule, self.rule.centred(members), self.levels)
 
-        return blockwise(scores, rows.members)[np.arange(len(rows.y)), rows.y]
+        groups = np.full(len(rows.y), -1) if rows.groups is None else rows.groups
+        return blockwise(scores, rows.members), rows.y, groups
 
-    def fitted(self, evidence: list[Floats]) -> Conformal:
-        ranked = np.sort(np.concatenate([*evidence, [np.inf]]))
-        rank = max(math.ceil(self.coverage * len(ranked) - 1e-9), 1)
-        return Conformal(self.rule, self.levels, float(ranked[rank - 1]))
+    def fitted(self, evidence: list[Evidence], n_classes: int) -> Fitted:
+        scores, y, groups = (np.concatenate(each) for each in zip(*evidence, strict=True))
+        own, groups = scores[np.arange(len(y)), y], np.where(groups < 0, np.arange(len(y)), groups)
+        parts = [y == k for k in range(n_classes)] if self.by == "class" else [y >= 0]
+        found = [threshold(own[rows], groups[rows], self.coverage) for rows in parts]
+        decider = Conformal(self.rule, self.levels, np.broadcast_to(found, n_classes))
+        return Fitted(decider, (decider.within(scores), y))
+
+
+def threshold(scores: Floats, groups: Ints, coverage: float) -> float:
+    """Return the least score up to which the rows weigh `coverage` (G + 1), if each of their G
+    groups weighs 1. With too few groups for that it is infinite.
+
+    Where each row is a group, that is the usual ⌈coverage (n + 1)⌉-th least score.
+    """
+    _, which, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    order = np.argsort(scores)
+    rank = np.searchsorted((1 / sizes[which[order]]).cumsum(), coverage * (len(sizes) + 1) - 1e-9)
+    return float(np.append(scores[order], np.inf)[rank])
 
 
 def nonconformity(rule: Rule, centred: CentredMembers, levels: Sequence[float]) -> Floats:

@@ -3,7 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
+
+from numpy.typing import NDArray
 
 from credal_exp.credal.arrays import Bools, Floats, Ints, blockwise
 from credal_exp.credal.belief import IMPRECISION, LARGEST_SET, cautious_sets
@@ -89,12 +91,24 @@ class HeldOut(NamedTuple):
     """The members of some rows that those members never saw, and the rows' true classes.
 
     `weight` is what a row counts for, and `share` the part of the ensemble that the members are.
+    Rows with the same one of the `groups` are not independent.
     """
 
     members: Floats
     y: Ints
     weight: float = 1.0
     share: float = 1.0
+    groups: Ints | None = None
+
+
+Evidence = tuple[NDArray[Any], ...]
+
+
+class Fitted(NamedTuple):
+    """A decider, and if it has seen held-out rows, its (n, K) sets for them and their classes."""
+
+    decider: Decider
+    held_out: tuple[Bools, Ints] | None = None
 
 
 @dataclass(frozen=True)
@@ -104,24 +118,27 @@ class UnfittedDecider(ABC):
     source: str
 
     @abstractmethod
-    def evidence(self, rows: HeldOut) -> Floats:
+    def evidence(self, rows: HeldOut) -> Evidence:
         """Return the little that it needs to remember of some rows."""
 
     @abstractmethod
-    def fitted(self, evidence: list[Floats]) -> Decider:
+    def fitted(self, evidence: list[Evidence], n_classes: int) -> Fitted:
         """Return the decider, from the evidence of all rows."""
 
 
 def fit_deciders(
-    deciders: Sequence[Decider | UnfittedDecider], held_out: Iterable[HeldOut]
-) -> list[Decider]:
+    deciders: Sequence[Decider | UnfittedDecider], held_out: Iterable[HeldOut], n_classes: int
+) -> list[Fitted]:
     """Return the deciders, fitted if they need it.
 
     `held_out` is read once, so all of them share the ensembles that are fitted for it.
     """
     unfitted = {i: d for i, d in enumerate(deciders) if isinstance(d, UnfittedDecider)}
-    evidence: dict[int, list[Floats]] = {i: [] for i in unfitted}
+    evidence: dict[int, list[Evidence]] = {i: [] for i in unfitted}
     for rows in held_out if unfitted else ():
         for i, decider in unfitted.items():
             evidence[i].append(decider.evidence(rows))
-    return [d if isinstance(d, Decider) else d.fitted(evidence[i]) for i, d in enumerate(deciders)]
+    return [
+        Fitted(d) if isinstance(d, Decider) else d.fitted(evidence[i], n_classes)
+        for i, d in enumerate(deciders)
+    ]

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from credal_exp.credal.arrays import Bools, Floats, map_row_blocks
+from credal_exp.credal.checks import SUM_TOLERANCE
 from credal_exp.credal.costs import Costs
 from credal_exp.credal.entropy import greatest_entropy_on_intervals, least_entropy_on_intervals
 from credal_exp.credal.exact import wins_on_intervals
@@ -83,6 +84,8 @@ class Intervals(CredalSet):
 
 def interval_set(lower: ArrayLike, upper: ArrayLike) -> Intervals:
     """Return the distributions between (n, K) bounds, tightened to those that can be reached."""
+    is_half = np.float16 in (np.asarray(lower).dtype, np.asarray(upper).dtype)
+    slack = SUM_TOLERANCE if is_half else ROUNDING
     low, high = (np.array(bound, dtype=np.float64, order="C") for bound in (lower, upper))
     if low.ndim != 2 or low.shape != high.shape:
         shapes = f"{low.shape} and {high.shape}"
@@ -90,10 +93,10 @@ def interval_set(lower: ArrayLike, upper: ArrayLike) -> Intervals:
     least, most = low.sum(axis=1, keepdims=True), high.sum(axis=1, keepdims=True)
     faults = {
         "a bound is NaN": np.isnan(low + high),
-        "a bound lies outside [0, 1]": (low < 0) | (high > 1 + ROUNDING),
+        "a bound lies outside [0, 1]": (low < 0) | (high > 1 + slack),
         "a lower bound exceeds its upper bound": low > high + TIE,
-        "the lower bounds sum to more than 1": least > 1 + ROUNDING,
-        "the upper bounds sum to less than 1": most < 1 - ROUNDING,
+        "the lower bounds sum to more than 1": least > 1 + slack,
+        "the upper bounds sum to less than 1": most < 1 - slack,
     }
     for fault, where in faults.items():
         if where.any():

@@ -136,10 +136,6 @@ class FunctionRule(Rule):
 
     function: Callable[..., Any]
 
-    def __post_init__(self) -> None:
-        if self.costs is not None:
-            raise ValueError("a rule of your own gets only the members: put the costs inside it")
-
     @property
     def has_levels(self) -> bool:
         is_fixed = "alpha" in getattr(self.function, "keywords", {})

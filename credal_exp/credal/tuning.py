@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from credal_exp.credal.arrays import Floats
-from credal_exp.credal.deciders import AtLevel, HeldOut, UnfittedDecider
+from credal_exp.credal.deciders import AtLevel, Evidence, Fitted, HeldOut, UnfittedDecider
 from credal_exp.credal.rules import Rule
 from credal_exp.credal.ties import first_best
 from credal_exp.credal.utilities import Utility, utilities
@@ -27,12 +26,19 @@ class Tuning(UnfittedDecider):
     levels: Sequence[float]
     utility: Utility
 
-    def evidence(self, rows: HeldOut) -> Floats:
-        """Return the rows' weighted utility at each level, and then their weight."""
+    def evidence(self, rows: HeldOut) -> Evidence:
+        """Return the rows' weighted utility at each level and their weight; their sets at each
+        level, as bits; and their classes."""
         path = self.rule.path(rows.members, self.rule.equivalent_levels(self.levels, rows.share))
-        return rows.weight * np.append(utilities(path, rows.y, self.utility).sum(axis=0), len(path))
+        sums = np.append(utilities(path, rows.y, self.utility).sum(axis=0), len(path))
+        return rows.weight * sums, np.packbits(path.reshape(len(path), -1), axis=1), rows.y
 
-    def fitted(self, evidence: list[Floats]) -> AtLevel:
-        sums = sum(evidence, np.zeros(len(self.levels) + 1))
-        best = int(first_best(sums[:-1] / (sums[-1] or 1)))
-        return AtLevel(self.rule, float(self.levels[best]))
+    def fitted(self, evidence: list[Evidence], n_classes: int) -> Fitted:
+        if not evidence:
+            return Fitted(AtLevel(self.rule, float(self.levels[0])))
+        sums, paths, y = zip(*evidence, strict=True)
+        total = np.sum(sums, axis=0)
+        best = int(first_best(total[:-1] / total[-1]))
+        own = slice(best * n_classes, (best + 1) * n_classes)
+        sets = np.concatenate([np.unpackbits(bits, axis=1)[:, own].astype(bool) for bits in paths])
+        return Fitted(AtLevel(self.rule, float(self.levels[best])), (sets, np.concatenate(y)))

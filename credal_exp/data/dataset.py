@@ -1,33 +1,27 @@
 """A classification data set in the form that every tabular task takes."""
 
 import hashlib
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
-from credal_exp.credal.arrays import Floats, Ints
-
-
-@dataclass(frozen=True)
-class Feature:
-    """A column. A `text` one is stored as positions in `categories`, a `date` one as days."""
-
-    name: str
-    kind: str = "number"
-    categories: tuple[str, ...] = ()
+from credal_exp.credal.arrays import Bools, Floats, Ints
+from credal_exp.data.catalogue import CATALOGUE
+from credal_exp.data.encoding import TableEncoder
+from credal_exp.data.headers import Expected
+from credal_exp.data.schema import Schema
+from credal_exp.ensembles.dependence import Dependence
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """(n, P) features, with NaN for a gap, and (n,) positions in `labels`.
+    """(n, P) features as the `schema` gives them, and (n,) positions in `labels`.
 
-    `row_numbers` are the rows' places in their source, from 0. `notes` tell the user what was
-    read.
+    `row_numbers` are the rows' places in their source, from 0. `expected` is what a file of new
+    rows should look like, and `notes` tell the user what was read. `is_test` marks the rows of a
+    file that is only for scoring.
     """
 
     name: str
@@ -35,45 +29,54 @@ class Dataset:
     X: Floats
     y: Ints
     labels: tuple[str, ...]
-    features: tuple[Feature, ...]
+    schema: Schema
     row_numbers: Ints
+    expected: Expected | None = None
     notes: tuple[str, ...] = ()
+    dependence: Dependence = field(default_factory=Dependence)
+    is_test: Bools | None = None
 
     @property
     def classes(self) -> Ints:
         """0 to K − 1."""
         return np.arange(len(self.labels))
 
+    @property
+    def is_papers(self) -> bool:
+        """Whether it is one of the paper's sets, which keep the paper's protocol."""
+        return self.name in CATALOGUE and self.source != "file"
+
     @cached_property
     def digest(self) -> str:
         """A SHA-256 of all that results depend on, which excludes names and the file's format."""
-        digest = hashlib.sha256(repr((self.X.shape, [f.kind for f in self.features])).encode())
-        for array in (self.X, self.y.astype(np.int64)):
-            digest.update(np.ascontiguousarray(array).data)
+        kinds = [feature.kind for feature in self.schema.features_]
+        digest = hashlib.sha256(repr((self.X.shape, kinds)).encode())
+        X = np.where(np.isnan(self.X), np.nan, self.X)  # there are many ways to store a NaN
+        further = self.dependence.groups, self.dependence.times, self.is_test
+        for place, array in enumerate((X, self.y.astype(np.int64), *further)):
+            if array is not None:
+                digest.update(bytes(max(place - 1, 0)) + np.ascontiguousarray(array).tobytes())
         return digest.hexdigest()
+
+    def encoder(self) -> TableEncoder | None:
+        """Return what makes plain numbers of the features. The paper's sets need nothing."""
+        return None if self.is_papers else TableEncoder.of(self.schema.features_)
 
     def shuffled(self, seed: int) -> "Dataset":
         """Return the rows in random order. The authors' files are shuffled already."""
         if self.source == "authors":
             return self
         order = np.random.default_rng(seed).permutation(len(self.y))
-        return replace(self, X=self.X[order], y=self.y[order], row_numbers=self.row_numbers[order])
+        return replace(
+            self,
+            X=self.X[order],
+            y=self.y[order],
+            row_numbers=self.row_numbers[order],
+            dependence=self.dependence.part(order),
+            is_test=None if self.is_test is None else self.is_test[order],
+        )
 
     def record(self) -> dict[str, Any]:
         """Return what `run.json` says of this data set."""
-        sizes = {"rows": len(self.y), "features": len(self.features), "classes": len(self.labels)}
+        sizes = {"rows": len(self.y), "features": self.X.shape[1], "classes": len(self.labels)}
         return {"name": self.name, "source": self.source, "digest": self.digest, **sizes}
-
-
-def sorted_labels(labels: Iterable[str]) -> tuple[str, ...]:
-    """Return the distinct labels in order: by value if all are numbers, else as text."""
-    distinct = sorted(set(labels))
-    values = pd.to_numeric(pd.Series(distinct), errors="coerce")
-    order = range(len(distinct)) if values.isna().any() else np.argsort(values, kind="stable")
-    return tuple(distinct[i] for i in order)
-
-
-def label_codes(column: pd.Series) -> tuple[NDArray[np.intp], tuple[str, ...]]:
-    """Return each row's class, and the classes' labels."""
-    labels = sorted_labels(column.unique())
-    return pd.Index(labels).get_indexer(column), labels

@@ -1,68 +1,91 @@
-"""Turning text features and gaps into plain numbers, from training rows alone."""
+"""From a schema's codes, gaps and any scale to plain numbers, by training rows alone."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.impute import SimpleImputer
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 
-from credal_exp.credal.arrays import Bools, Floats
-from credal_exp.data.dataset import Dataset
+from credal_exp.credal.arrays import Floats
+from credal_exp.data.features import Feature
 
 MOST_INDICATORS = 32
-SMALLEST_SPAN = 1e-3  # trees take values within 1e-7 for equal
+SAMPLE_ROWS = 512
+# Trees work in single precision, and take values within 1e-7 for equal.
+LEAST_SPREAD, LEAST_RELATIVE_SPREAD, LARGEST = 1e-3, 1e-4, 1e37
+
+
+class Rescaler(TransformerMixin, BaseEstimator):
+    """Shifts and scales the columns whose differences single precision would lose, and no other."""
+
+    def fit(self, X: Floats, y: object = None) -> Self:
+        ordered = np.sort(X[:: len(X) // SAMPLE_ROWS + 1], axis=0).astype(np.float64)
+        last = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=0) - 1, 0)
+        low, middle, high = np.take_along_axis(ordered, np.outer([1, 2, 3], last) // 4, axis=0)
+        least, greatest = (f.reduce(X, axis=0).astype(np.float64) for f in (np.fmin, np.fmax))
+        spread = np.where(high > low, high / 2 - low / 2, greatest / 2 - least / 2) * 2
+        too_fine = spread < np.maximum(LEAST_SPREAD, LEAST_RELATIVE_SPREAD * np.abs(middle))
+        too_large = np.maximum(-least, greatest) > LARGEST
+        self.columns_ = np.flatnonzero((too_fine & (spread > 0)) | too_large)
+        self.centres_ = np.nan_to_num(middle[self.columns_])
+        self.exponents_ = -np.frexp(spread[self.columns_])[1]  # a power of two rounds nothing
+        return self
+
+    def transform(self, X: Floats) -> Floats:
+        if not len(self.columns_):
+            return X
+        X = X.astype(np.float64)
+        with np.errstate(over="ignore"):
+            scaled = np.ldexp(X[:, self.columns_] - self.centres_, self.exponents_)
+        X[:, self.columns_] = scaled.clip(-LARGEST, LARGEST)
+        return X
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
-    """Encodes the `X` of a `Dataset`, whose columns `text` hold category codes.
+    """Encodes what a `Schema` gives, in which the columns `text` hold categories.
 
-    A text column becomes an indicator for each of its commonest categories, and one column with
-    the rank by frequency of any others. A gap in a number column becomes the median, and the
-    column gets an indicator of its gaps.
+    A text column becomes an indicator for each of its commonest categories, and if it has more,
+    also one column with their sorted order. A gap in any other column becomes the median, and a
+    column that has gaps in training gets an indicator of them.
     """
 
     def __init__(self, text: tuple[int, ...] = ()) -> None:
         self.text = text
 
+    @classmethod
+    def of(cls, features: Sequence[Feature]) -> "TableEncoder":
+        """Return the encoder for a schema's features."""
+        return cls(tuple(j for j, feature in enumerate(features) if feature.kind == "text"))
+
     def fit(self, X: Floats, y: object = None) -> Self:
-        self.numbers_ = np.setdiff1d(np.arange(X.shape[1]), self.text)
-        numbers = X[:, self.numbers_]
-        gaps = np.isnan(numbers)
-        numbers[:, gaps.all(axis=0)] = 0
-        self.medians_, self.gappy_ = np.nanmedian(numbers, axis=0), gaps.any(axis=0)
-        self.scales_ = np.where(_too_fine(numbers), _spans(numbers), 1)
-        self.categories_ = [_by_frequency(X[:, column]) for column in self.text]
+        text, self.steps_ = np.array(self.text, dtype=np.intp), []
+        self.numbers_ = np.setdiff1d(np.arange(X.shape[1]), text)
+        if len(self.numbers_):
+            self.rescaler_ = Rescaler().fit(X[:, self.numbers_])
+            imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
+            self.imputer_ = imputer.fit(self.rescaler_.transform(X[:, self.numbers_]))
+        if len(text):
+            indicators = OneHotEncoder(
+                max_categories=MOST_INDICATORS + 1,
+                handle_unknown="ignore",
+                sparse_output=False,
+                dtype=np.float32,
+            ).fit(X[:, text])
+            self.steps_.append((text, indicators))
+            many = text[[len(each) > MOST_INDICATORS + 1 for each in indicators.categories_]]
+            order = OrdinalEncoder(
+                handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-2
+            )
+            self.steps_ += [(many, order.fit(X[:, many]))] if len(many) else []
         return self
 
     def transform(self, X: Floats) -> Floats:
-        numbers = X[:, self.numbers_]
-        gaps = np.isnan(numbers)
-        blocks = [np.where(gaps, self.medians_, numbers) / self.scales_, gaps[:, self.gappy_]]
-        for column, categories in zip(self.text, self.categories_, strict=True):
-            codes = X[:, [column]]
-            blocks.append(codes == categories[:MOST_INDICATORS])
-            if len(categories) > MOST_INDICATORS:
-                order = categories.argsort()
-                rank = order[np.searchsorted(categories[order], codes) % len(order)]
-                blocks.append(np.where(categories[rank] == codes, rank, len(order)))
+        blocks = [step.transform(X[:, columns]) for columns, step in self.steps_]
+        if len(self.numbers_):
+            numbers = self.rescaler_.transform(X[:, self.numbers_] if self.text else X)
+            if len(self.imputer_.indicator_.features_) or np.isnan(numbers).any():
+                numbers = self.imputer_.transform(numbers)
+            blocks.insert(0, numbers.clip(-LARGEST, LARGEST))
         return np.hstack(blocks, dtype=np.float32)
-
-
-def encoder_for(data: Dataset) -> TableEncoder | None:
-    """Return the encoder that a data set needs, if any."""
-    text = tuple(j for j, feature in enumerate(data.features) if feature.kind == "text")
-    needed = text or np.isnan(data.X).any() or _too_fine(data.X).any()
-    return TableEncoder(text) if needed else None
-
-
-def _by_frequency(codes: Floats) -> Floats:
-    distinct, first, counts = np.unique(codes, return_index=True, return_counts=True)
-    return distinct[np.lexsort((first, -counts))]
-
-
-def _spans(numbers: Floats) -> Floats:
-    return np.nanmax(numbers, axis=0) - np.nanmin(numbers, axis=0)
-
-
-def _too_fine(numbers: Floats) -> Bools:
-    spans = _spans(numbers)
-    return (spans > 0) & (spans < SMALLEST_SPAN)

@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 
 from credal_exp.credal.arrays import Floats, Ints
 from credal_exp.credal.checks import check_members
-from credal_exp.data.files import Table, as_text, read_table, tidy
+from credal_exp.data.files import named_table, read_table
+from credal_exp.data.labels import class_codes, labels_in, without_point_zero
 from credal_exp.data.limits import check_limits
+from credal_exp.data.numbers import numbers, own_mark
 from credal_exp.data.reading import ReadOptions
-from credal_exp.data.tables import number_columns
+from credal_exp.data.table import Table, as_text
 from credal_exp.errors import UserError
 
 
@@ -33,7 +35,7 @@ def read_members(path: Path, reading: ReadOptions) -> MembersFile:
             raise UserError(f"{path} must hold (rows, members, classes) numbers, not {array.shape}")
         rows, labels = pd.Series(range(len(array))), tuple(map(str, range(array.shape[2])))
     else:
-        array, rows, labels = _from_long_table(read_table(path, reading), reading)
+        array, rows, labels = _from_long_table(_filled_table(path, reading), reading)
     check_limits(path, rows=len(array), members=array.shape[1], classes=array.shape[2])
     if len(labels) < 2:
         raise UserError(f"{path} must give the probabilities of at least two classes")
@@ -49,18 +51,19 @@ def read_labels(path: Path, file: MembersFile, reading: ReadOptions) -> Ints:
     The labels are a `.npy` array or a table's last column: in row order, or by a `row` column.
     """
     if path.suffix.lower() == ".npy":
-        table = tidy(str(path), pd.DataFrame({"label": np.array(_read_array(path)).ravel()}))
+        table = named_table(str(path), pd.DataFrame({"label": np.array(_read_array(path)).ravel()}))
     else:
-        table = read_table(path, reading)
+        table = read_table(path, reading, header=True)
     keys = [name for name in table.cells.columns if name.casefold() == "row"]
+    table = table.rows(table.filled_rows()) if keys or len(table.cells) != len(file.rows) else table
     others = [name for name in table.cells.columns if name not in keys] or keys
     column = table.find(reading.target or others[-1])
-    labels = table.text(column)
-    y = pd.Index(file.labels).get_indexer(labels)
+    labels = labels_in(table, column, reading.unlabelled, file.labels)
+    y = class_codes(labels, file.labels)
     if (strange := (y < 0) & (labels != "")).any():
         raise table.fault(column, strange, f"is none of the classes {', '.join(file.labels)}")
     if keys:
-        places = pd.Index(as_text(file.rows)).get_indexer(table.text(keys[0]))
+        places = class_codes(table.text(keys[0]), list(as_text(file.rows)))
         if (stray := (places < 0) | pd.Index(places).duplicated()).any():
             raise table.fault(keys[0], stray, "is repeated, or is no row of the members")
         by_row = np.full(len(file.rows), -1)
@@ -76,16 +79,32 @@ def read_labels(path: Path, file: MembersFile, reading: ReadOptions) -> Ints:
 
 def read_class_matrix(path: Path, labels: Sequence[str], reading: ReadOptions) -> Floats:
     """Read costs or flips, as (K, K): true classes down the first column, and the others across."""
-    table = read_table(path, reading)
-    first, *predicted = table.cells.columns
-    true = list(table.text(first))
-    for place, found in (("first column", true), ("header", predicted)):
-        if sorted(found) != sorted(labels):
+    table = _filled_table(path, reading)
+    first, *across = table.cells.columns
+    down = list(table.text(first))
+    for place, found in (("first column", down), ("header", across)):
+        if sorted(class_codes(found, labels)) != list(range(len(labels))):
             raise UserError(
                 f"{path}: the {place} must name each of the classes {', '.join(labels)} once, "
                 f"but has {', '.join(found)}"
             )
-    return number_columns(table, labels, reading)[[true.index(label) for label in labels]]
+    values = _number_columns(table, across, reading)
+    return values[class_codes(labels, down)][:, class_codes(labels, across)]
+
+
+def _filled_table(path: Path, reading: ReadOptions) -> Table:
+    table = read_table(path, reading, header=True)
+    return table.rows(table.filled_rows())
+
+
+def _number_columns(table: Table, columns: Sequence[str], reading: ReadOptions) -> Floats:
+    """Return columns in which every cell has to be a number."""
+    mark = own_mark(table, columns, reading.mark) or "."
+    values = np.column_stack([numbers(table.cells[column], mark) for column in columns])
+    for column, bad in zip(columns, ~np.isfinite(values.T), strict=True):
+        if bad.any():
+            raise table.fault(column, bad, "is not a finite number")
+    return values
 
 
 def _read_array(path: Path) -> NDArray[Any]:
@@ -108,6 +127,8 @@ def _from_long_table(
     if (lacking := np.bincount(i)[i] < len(members)).any():
         raise table.fault(row, lacking, f"lacks some of the {len(members)} members")
     array = np.empty((len(rows), len(members), len(labels)))
+    if len(set(without_point_zero(pd.Series(labels, dtype="str")))) < len(labels):
+        raise UserError(f"{table.where} has a class twice: as an integer, and with .0")
     if labels:
-        array[i, m] = number_columns(table, labels, reading)
+        array[i, m] = _number_columns(table, labels, reading)
     return array, pd.Series(rows), labels

@@ -2,9 +2,9 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, StrictBool
 
-from credal_exp.options import Options, Some, Text, option
+from credal_exp.options import Count, Location, Options, Some, Text, option
 
 
 def _known_encoding(name: str) -> str:
@@ -23,11 +23,32 @@ class ReadOptions(Options):
         None, "the encoding of a text file, such as cp1252; null is UTF-8"
     )
     decimal: Literal["point", "comma"] | None = option(
-        None, "the decimal mark of a file, point or comma; null reads it from the cells"
+        None, "the decimal mark, point or comma, where a file's cells do not show it"
     )
     sheet: Text | None = option(None, "the sheet of a workbook that has several")
-    categorical: Some[Text] = option([], "a file's columns to read as categories")
+    header: Count | StrictBool | None = option(
+        None, "the row number of a text file's or workbook's header, or false; null finds it"
+    )
+    dayfirst: bool | None = option(None, "whether the day comes first, where dates do not show it")
+    categorical: Some[Text] = option([], "a file's columns to keep, and to read as categories")
+    numeric: Some[Text] = option([], "a file's columns to keep, and to read as numbers or dates")
     ignore: Some[Text] = option([], "a file's columns to leave out")
+    unlabelled: Some[Text] | None = option(
+        None, 'the labels that mean "no label", such as [NA]; [] makes them classes'
+    )
+    group: Text | None = option(
+        None, "a file's column whose groups of rows are never on both sides of a split"
+    )
+    time: Text | None = option(
+        None, "a file's column by which each split learns from earlier rows and scores later ones"
+    )
+    test: Location | None = option(
+        None, "a file to score on, in place of the folds of a cross-validation on a file"
+    )
+
+    @property
+    def mark(self) -> str | None:
+        return {"point": ".", "comma": ",", None: None}[self.decimal]
 
     @property
     def codec(self) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,17 +11,23 @@ import pandas as pd
 
 from credal_exp.credal.checks import unknown
 from credal_exp.data.catalogue import CATALOGUE, GROUPS
-from credal_exp.data.columns import numbers
-from credal_exp.data.dataset import Dataset, Feature, label_codes
+from credal_exp.data.dataset import Dataset
 from credal_exp.data.downloads import DownloadError, authors_file
-from credal_exp.data.files import as_text, read_table, tidy
+from credal_exp.data.files import name_of, named_table, read_table
+from credal_exp.data.labels import class_codes, classes_among
+from credal_exp.data.new_rows import with_test_rows
+from credal_exp.data.numbers import numbers
 from credal_exp.data.openml_sets import openml_table
 from credal_exp.data.reading import ReadOptions
-from credal_exp.data.tables import to_dataset
+from credal_exp.data.schema import Schema
+from credal_exp.data.structure import with_dependence
+from credal_exp.data.table import Table, as_text
+from credal_exp.data.tables import Use, to_dataset
 from credal_exp.errors import UserError
 
 SOURCES = ("auto", "bundled", "openml", "authors")
 BUNDLED = Path(__file__).parent / "bundled"
+PLAIN_USE = Use()
 
 
 def load_datasets(
@@ -29,13 +35,13 @@ def load_datasets(
     source: str,
     data_dir: Path,
     reading: ReadOptions,
-    unlearned: Collection[str] = (),
+    use: Use = PLAIN_USE,
 ) -> list[Dataset]:
     """Return the data sets that names, groups, `openml:ID`s and paths stand for."""
     wanted = list(dict.fromkeys(one for name in names for one in GROUPS.get(name, [name])))
     for name in wanted:
         _check_name(name, source)
-    datasets = [_load(name, source, data_dir, reading, unlearned) for name in wanted]
+    datasets = [_load(name, source, data_dir, reading, use) for name in wanted]
     for name, count in Counter(data.name for data in datasets).items():
         if count > 1:
             raise UserError(f"{count} data sets are named {name!r}; rename a file")
@@ -61,30 +67,35 @@ def _sources_of(name: str) -> list[str]:
     return ["bundled"] * entry.bundled + ["openml"] * bool(entry.openml) + ["authors"]
 
 
-def _load(
-    name: str, source: str, data_dir: Path, reading: ReadOptions, unlearned: Collection[str]
-) -> Dataset:
+def _load(name: str, source: str, data_dir: Path, reading: ReadOptions, use: Use) -> Dataset:
     if name in CATALOGUE:
         return _paper_set(name, _sources_of(name)[0] if source == "auto" else source, data_dir)
     if re.fullmatch(r"openml:\d+", name):
-        return _openml_set(name, data_dir, reading, unlearned)
+        return _openml_set(name, data_dir, reading, use)
     path = Path(name).expanduser()
-    return to_dataset(read_table(path, reading), path.stem, "file", reading, unlearned)
+    return _users_set(read_table(path, reading), name_of(path), "file", reading, use)
 
 
-def _openml_set(
-    name: str, data_dir: Path, reading: ReadOptions, unlearned: Collection[str]
-) -> Dataset:
+def _users_set(table: Table, name: str, source: str, reading: ReadOptions, use: Use) -> Dataset:
+    data = to_dataset(table, name, source, reading, use)
+    tables = [table.rows(np.isin(np.arange(len(table.cells)), data.row_numbers))]
+    if use.takes_test and reading.test is not None:
+        data, test = with_test_rows(data, reading.test, reading)
+        tables.append(test)
+    return with_dependence(data, tables, reading)
+
+
+def _openml_set(name: str, data_dir: Path, reading: ReadOptions, use: Use) -> Dataset:
     frame = openml_table(int(name.removeprefix("openml:")), data_dir)
-    targets, table = frame.attrs.get("targets", frame.columns[-1:]), tidy(name, frame)
+    targets, table = frame.attrs.get("targets", frame.columns[-1:]), named_table(name, frame)
     if reading.target is None and len(targets) != 1:
         have = f"the default targets {', '.join(targets)}" if targets else "no default target"
         raise UserError(f"{name} has {have}; name the class column with target=")
     target = table.find(reading.target or targets[0], "target column")
     # Like the target, the others will not be known when a new row is predicted.
     others = [other for other in targets if other != target and target in targets]
-    data = to_dataset(
-        replace(table, cells=table.cells.drop(columns=others)), name, "openml", reading, unlearned
+    data = _users_set(
+        replace(table, cells=table.cells.drop(columns=others)), name, "openml", reading, use
     )
     notes = [f"Left out column {other!r}: it is another target." for other in others]
     return replace(data, notes=(*data.notes, *notes))
@@ -107,7 +118,7 @@ def _checked(name: str, source: str, table: pd.DataFrame) -> Dataset:
         table = table.dropna()  # eight rows have no age
     if name == "vowel":
         table = table.loc[:, ~table.columns.str.contains("speaker|sex|train", case=False)]
-    y, labels = label_codes(as_text(table.iloc[:, -1]))
+    labels = classes_among(text := as_text(table.iloc[:, -1]))
     # OpenML has some ordinal features as nominal.
     X = np.column_stack(
         [
@@ -121,5 +132,7 @@ def _checked(name: str, source: str, table: pd.DataFrame) -> Dataset:
             f"{name} from source={source} has {shape} rows, features and classes, with "
             f"{np.isnan(X).sum()} gaps, not {CATALOGUE[name].shape} with none; use source=authors"
         )
-    features = tuple(Feature(column) for column in table.columns[:-1])
-    return Dataset(name, source, X, y, labels, features, table.index.to_numpy())
+    schema = Schema().fit(pd.DataFrame(X, columns=table.columns[:-1]))
+    return Dataset(
+        name, source, X, class_codes(text, labels), labels, schema, table.index.to_numpy()
+    )

@@ -54,19 +54,19 @@ class FittedClassifier:
 
 
 def fit_classifier(
-    classifier: Any, X: Features, y: Ints, classes: NDArray[Any]
+    classifier: Any, X: Features, y: Ints, classes: NDArray[Any], **options: Any
 ) -> FittedClassifier:
     """Fit a fresh copy on the labels `classes[y]`."""
     present, codes = np.unique(y, return_inverse=True)
     fitted = clone(classifier, safe=False)
     try:
-        fitted.fit(X, classes[y])
+        fitted.fit(X, classes[y], **options)
     except ValueError:
         if len(present) == len(classes):
             raise
         # A small fold can lack classes. Many classifiers refuse one class, and XGBoost a gap.
         fitted = clone(classifier, safe=False) if len(present) > 1 else DummyClassifier()
-        fitted.fit(X, codes)
+        fitted.fit(X, codes, **options if len(present) > 1 else {})
         return FittedClassifier(fitted, present, len(classes))
     if hasattr(fitted, "classes_"):
         return FittedClassifier.of(fitted, classes)

@@ -82,7 +82,8 @@ class CompiledForest(FittedEnsemble):
 
 
 def _columns(X: Features) -> Columns:
-    return np.array((X.toarray() if issparse(X) else X).T, dtype=np.float32, order="C")
+    with np.errstate(over="ignore"):  # a new row that is beyond single precision is beyond each cut
+        return np.array((X.toarray() if issparse(X) else X).T, dtype=np.float32, order="C")
 
 
 @kernel

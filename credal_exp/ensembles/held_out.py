@@ -10,14 +10,19 @@ from credal_exp.credal.deciders import HeldOut
 from credal_exp.ensembles.fitted import Features, FittedEnsemble, rows_of
 
 
-def validation(fitted: FittedEnsemble, X: Features, y: Ints) -> Iterator[HeldOut]:
+def validation(
+    fitted: FittedEnsemble, X: Features, y: Ints, groups: Ints | None = None
+) -> Iterator[HeldOut]:
     """Yield the members of a validation set, whose rows together weigh 1."""
     for rows in fitted.row_blocks(len(y)):
-        yield HeldOut(fitted.members(rows_of(X, rows)), y[rows], 1 / max(len(y), 1))
+        own = None if groups is None else groups[rows]
+        yield HeldOut(fitted.members(rows_of(X, rows)), y[rows], 1 / max(len(y), 1), groups=own)
 
 
-def out_of_bag(fitted: FittedEnsemble, X: Features, y: Ints) -> Iterator[HeldOut]:
-    """Yield, for the training rows, the members whose bootstrap left them out.
+def out_of_bag(
+    fitted: FittedEnsemble, X: Features, y: Ints, wanted: Bools | bool = True
+) -> Iterator[HeldOut]:
+    """Yield, for the `wanted` training rows, the members whose bootstrap left them out.
 
     Every row gets a fifth of the ensemble, which tunes as well as all 37% do, and sooner. A row
     with fewer repeats its first ones.
@@ -26,7 +31,7 @@ def out_of_bag(fitted: FittedEnsemble, X: Features, y: Ints) -> Iterator[HeldOut
     M = fitted.shape[0]
     n_members = min(math.ceil(np.count_nonzero(unseen) / len(y)), max(20, M // 5))
     chosen = _first_marked(unseen, n_members)
-    usable = np.flatnonzero(chosen[:, 0] >= 0)
+    usable = np.flatnonzero((chosen[:, 0] >= 0) & wanted)
     for block in fitted.row_blocks(len(usable)):
         rows = usable[block]
         members = fitted.chosen_members(rows_of(X, rows), chosen[rows])

@@ -1,5 +1,6 @@
 """What can serve as an ensemble, and what is known of one before it is fitted."""
 
+from itertools import chain
 from typing import Any
 
 from numpy.typing import NDArray
@@ -94,3 +95,9 @@ def _is_classifier(candidate: Any) -> bool:
         return False
     outputs = ("predict_members", "predict_proba", "predict")
     return any(hasattr(last, method) for method in outputs)
+
+
+def has_pipeline(ensemble: Ensemble) -> bool:
+    """Return whether a member, or an estimator inside one, has steps of its own for the input."""
+    inner = (part.get_params().values() for part in parts(ensemble) if hasattr(part, "get_params"))
+    return any(isinstance(each, Pipeline) for each in chain(parts(ensemble), *inner))

@@ -22,7 +22,7 @@ from credal_exp.ensembles.splits import Splits
 class Training:
     """An ensemble, and rows with the labels `classes[y]`. All predictors of those rows share it.
 
-    An `encoder` makes numbers of the features. Like the ensemble, it is fitted anew on each part.
+    An `encoder` makes plain numbers of the features. It sees no label, so inner folds share one.
     """
 
     ensemble: Ensemble
@@ -37,44 +37,45 @@ class Training:
         """The ensemble, fitted on all rows."""
         if self.encoder is None:
             return fit_ensemble(self.ensemble, self.X, self.y, self.classes)
-        transform, X = self.encoded()
-        return Preprocessed(transform, fit_ensemble(self.ensemble, X, self.y, self.classes))
+        return Preprocessed(self.encode, self.encoded.fitted)
 
-    def encoded(self) -> tuple[Any, Features]:
-        """Return the function that encodes new rows, and these rows encoded."""
-        transform = (
-            _unchanged if self.encoder is None else clone(self.encoder).fit(self.X).transform
-        )
-        return transform, transform(self.X)
+    @cached_property
+    def encode(self) -> Any:
+        """The function that encodes rows."""
+        return _unchanged if self.encoder is None else clone(self.encoder).fit(self.X).transform
+
+    @cached_property
+    def encoded(self) -> "Training":
+        """These rows, encoded."""
+        return replace(self, X=self.encode(self.X), encoder=None)
 
     def part(self, rows: Ints) -> "Training":
         """Return some of the rows."""
-        return replace(self, X=rows_of(self.X, rows), y=self.y[rows])
+        return replace(self, X=rows_of(self.X, rows), y=self.y[rows], splits=self.splits.part(rows))
 
     def held_out(self, source: str) -> tuple[FittedEnsemble, Iterator[HeldOut]]:
         """Return the ensemble to predict with, and members of rows that they never saw.
 
         Those come from inner folds (`cv`), from out of bag (`oob`), from rows that are kept from
-        the ensemble (`split`), or from all rows, if the ensemble is frozen (`holdout`).
+        the ensemble (`split`), or from all rows, if the ensemble is frozen (`holdout`). Where the
+        bootstrap would mix groups or times, inner folds take its place.
         """
-        match source:
-            case "cv":
-                return self.fitted, self._cross_validation()
-            case "oob":
-                return self.fitted, out_of_bag(self.fitted, self.X, self.y)
-            case "holdout":
-                return self.fitted, validation(self.fitted, self.X, self.y)
-            case "split":
-                return self._split(*self.splits.calibration(self.X, self.y))
-        raise ValueError(f"unknown source of held-out members {source!r}")
+        dependence, n = self.splits.dependence, len(self.y)
+        if source == "split":
+            return self._split(*self.splits.calibration(self.X, self.y))
+        if source == "holdout":
+            return self.fitted, validation(self.fitted, self.X, self.y, dependence.units)
+        if source == "oob" and self.splits.allow_out_of_bag(n):
+            return self.fitted, out_of_bag(self.fitted, self.X, self.y, dependence.unlinked(n))
+        return self.fitted, self.encoded._cross_validation()
 
     def _cross_validation(self) -> Iterator[HeldOut]:
         for train, test in self.splits.folds(self.X, self.y):
             yield from self._split(train, test)[1]
 
     def _split(self, train: Ints, test: Ints) -> tuple[FittedEnsemble, Iterator[HeldOut]]:
-        fitted = self.part(train).fitted
-        return fitted, validation(fitted, rows_of(self.X, test), self.y[test])
+        fitted, rest = self.part(train).fitted, self.part(test)
+        return fitted, validation(fitted, rest.X, rest.y, rest.splits.dependence.units)
 
 
 def _unchanged(X: Features) -> Features:

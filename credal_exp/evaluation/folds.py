@@ -10,14 +10,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from pydantic import Field
+from sklearn.model_selection import PredefinedSplit
 
 from credal_exp.cache import Arrays
 from credal_exp.credal.arrays import Floats, Ints
 from credal_exp.data.dataset import Dataset
-from credal_exp.data.encoding import encoder_for
 from credal_exp.data.noise import NoiseModel, flip_labels, to_any_other
+from credal_exp.data.tables import Use
 from credal_exp.ensembles.kinds import Ensemble
-from credal_exp.ensembles.splits import Splits
+from credal_exp.ensembles.splits import Splits, TrainTest
 from credal_exp.ensembles.training import Training
 from credal_exp.errors import UserError
 from credal_exp.evaluation.plans import Plan, Tables, Task
@@ -30,9 +31,8 @@ FoldCount = Annotated[Count, Field(ge=2)]
 
 def training_on(data: Dataset, ensemble: Ensemble, seed: int | None = None) -> Training:
     """Return all rows of a data set, for an ensemble to learn from. `seed` is for inner splits."""
-    return Training(
-        ensemble, data.X, data.y, data.classes, Splits(random_state=seed), encoder_for(data)
-    )
+    splits = Splits(random_state=seed, dependence=data.dependence)
+    return Training(ensemble, data.X, data.y, data.classes, splits, data.encoder())
 
 
 class Split(NamedTuple):
@@ -60,16 +60,25 @@ class Fold:
     flips: NoiseModel = to_any_other
 
     def split(self, reverse: bool = False) -> Split:
-        """Return the rows. With `reverse`, the one fold is for training and the rest for tests."""
+        """Return the rows. With `reverse`, the one fold is for training and the rest for tests,
+        unless time or a test file has settled which is which."""
         X, y = self.data.X, self.data.y
-        outer = Splits(self.n_folds, self.seed + 10 * self.repeat, self.shuffle)
-        train, test = list(outer.folds(X, y))[self.number][:: -1 if reverse else 1]
+        train, test = self.all_splits()[self.number]
+        if reverse and self.data.dependence.times is None and self.data.is_test is None:
+            train, test = test, train
         # Draws depend on the seed, the data and the fold, never on the order of the work.
         of_data = zlib.crc32(y.astype("<i8").tobytes())
         random = np.random.default_rng([self.seed, of_data, self.repeat, self.number])
         noisy = flip_labels(y[train], len(self.data.labels), self.noise, random, self.flips)
         training = replace(training_on(self.data, self.ensemble).part(train), y=noisy)
         return Split(training, test, X[test], y[test], random)
+
+    def all_splits(self) -> list[TrainTest]:
+        """Return the training rows and the test rows of each of the repeat's folds."""
+        data = self.data
+        cv = self.n_folds if data.is_test is None else PredefinedSplit(data.is_test - 1)
+        splits = Splits(cv, self.seed + 10 * self.repeat, self.shuffle, dependence=data.dependence)
+        return splits.folds(data.X, data.y)
 
 
 @dataclass(frozen=True)
@@ -80,8 +89,10 @@ class Case:
     results: Sequence[Arrays]
 
     def __getitem__(self, name: str) -> NDArray[Any]:
-        """Return one result of all folds, as (repeats, folds, …)."""
-        stacked = np.stack([result[name] for result in self.results])
+        """Return one result of all folds, as (repeats, folds, …). Curves end with the shortest."""
+        each = [result[name] for result in self.results]
+        common = tuple(map(slice, np.min([values.shape for values in each], axis=0).astype(int)))
+        stacked = np.stack([values[common] for values in each])
         return stacked.reshape(-1, self.folds[0].n_folds, *stacked.shape[1:])
 
 
@@ -95,44 +106,54 @@ class FoldTask(Task):
         """Return the folds, by data set, then noise rate, then repeat."""
         seed, options, folds = settings.seed, settings.table_ensemble(), []
         ensembles = [options.build(seed + repeat) for repeat in range(self.repeats)]
-        for data in (data.shuffled(seed) for data in settings.tables()):
-            check_folds(self.folds, data)
-            flips = settings.flips(data)
-            folds += [
-                Fold(data, ensemble, noise, seed, r, k, self.folds, shuffle_first or r > 0, flips)
+        for data in (data.shuffled(seed) for data in settings.tables(Use(takes_test=True))):
+            flips, n_folds = settings.flips(data), self.folds if data.is_test is None else 1
+            own = [
+                Fold(data, ensemble, noise, seed, r, k, n_folds, shuffle_first or r > 0, flips)
                 for noise in settings.noise
                 for r, ensemble in enumerate(ensembles)
-                for k in range(self.folds)
+                for k in range(n_folds)
             ]
+            check_folds(len(own[0].all_splits()), n_folds, data)
+            folds += own
         return folds
 
 
-def check_folds(n_folds: int, data: Dataset) -> None:
-    """Raise if a data set is too small for so many folds."""
-    if n_folds > len(data.y):
-        raise UserError(f"task.folds={n_folds}: {data.name} has only {len(data.y)} rows")
+def check_folds(possible: int, wanted: int, data: Dataset) -> None:
+    """Raise if a data set has too few rows, groups or times for so many folds."""
+    if not possible:
+        raise UserError(
+            f"{data.name} cannot be split: each training row is of a test row's group, or its copy"
+        )
+    if possible < wanted:
+        raise UserError(
+            f"{data.name} has rows, groups or times for only {possible} folds, not {wanted}; "
+            "pass a lower task.folds"
+        )
 
 
 def plan_folds(
     folds: Sequence[Fold],
     function: Callable[..., Arrays],
-    arguments: tuple[Any, ...],
+    arguments: Callable[[Dataset], tuple[Any, ...]],
     summarise: Callable[[Case], dict[str, pd.DataFrame]],
     growth: float = 1,
 ) -> Plan:
-    """Plan `function(fold, *arguments)` for each fold, whose cost is about rows ** `growth`."""
+    """Plan `function(fold, *arguments(data))` for each fold, at a cost of rows ** `growth`."""
 
     def tables(results: list[Arrays]) -> Tables:
-        pieces = [_labelled(summarise(case), case.folds[0]) for case in _cases(folds, results)]
+        pieces = [_labelled(summarise(case), case.folds[0]) for case in cases(folds, results)]
         return {name: pd.concat([p[name] for p in pieces], ignore_index=True) for name in pieces[0]}
 
     datasets = list(dict.fromkeys(fold.data for fold in folds))
-    units = [Unit(function, (fold, *arguments), len(fold.data.y) ** growth) for fold in folds]
+    own = {data: arguments(data) for data in datasets}
+    units = [Unit(function, (fold, *own[fold.data]), len(fold.data.y) ** growth) for fold in folds]
     notes = [note for data in datasets for note in data.notes]
     return Plan(units, tables, [data.record() for data in datasets], notes)
 
 
-def _cases(folds: Sequence[Fold], results: list[Arrays]) -> Iterator[Case]:
+def cases(folds: Sequence[Fold], results: list[Arrays]) -> Iterator[Case]:
+    """Yield the folds and results of each data set and noise rate."""
     pairs = zip(folds, results, strict=True)
     for _, group in groupby(pairs, lambda pair: (pair[0].data, pair[0].noise)):
         yield Case(*zip(*group, strict=True))

@@ -20,6 +20,7 @@ MEASURES = (
     "ensemble_accuracy",
     "coverage",
     "mean_size",
+    "mean_cost",
     "n_sets",
     "alpha",
     "dataset",

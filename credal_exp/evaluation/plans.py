@@ -1,7 +1,7 @@
 """What a task is."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -22,8 +22,8 @@ class Plan:
     """Units of work, and the way from their results to the run's files.
 
     `inputs` describe the data for `run.json`, which also gets the `facts` that the report needs.
-    `notes` are for the user. A plan that is `solo` runs in the command's own process, and its
-    units are not cached.
+    `notes` are for the user, and so are the `remarks` on the results and their tables. A plan that
+    is `solo` runs in the command's own process, and its units are not cached.
     """
 
     units: Sequence[Unit]
@@ -32,6 +32,7 @@ class Plan:
     notes: Sequence[str] = ()
     solo: bool = False
     facts: Mapping[str, Any] = field(default_factory=dict)
+    remarks: Callable[[list[Arrays], Tables], Iterable[str]] = lambda results, tables: ()
 
 
 class Task(Options):

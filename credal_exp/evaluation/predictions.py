@@ -8,33 +8,29 @@ import pandas as pd
 
 from credal_exp.cache import Arrays
 from credal_exp.credal.arrays import Bools, Floats, map_row_blocks
-from credal_exp.credal.costs import Costs, best_class
+from credal_exp.credal.costs import best_class
 from credal_exp.credal.deciders import Decider, RuleDecider, UnfittedDecider
 from credal_exp.credal.rules import Rule
 from credal_exp.credal.scores import margin, robust_margin
 from credal_exp.credal.ties import TIE
 from credal_exp.credal.utilities import sizes
-from credal_exp.data.members import read_class_matrix
 from credal_exp.errors import UserError
 from credal_exp.evaluation.plans import Tables, Task
-from credal_exp.options import Fraction, Location, OpenFraction, option
+from credal_exp.options import Fraction, OpenFraction, option
 from credal_exp.predictors.models import EnsembleModel, Model
-from credal_exp.settings.set_options import SetOptions
+from credal_exp.settings.set_options import DecisionOptions
 from credal_exp.settings.shared import Settings
 
 PER_CLASS = ("p", "lower", "upper", "in")
 OWN_COLUMNS = ("row", "prediction", "set", "set_size", "robust_sm", "reject")
 
 
-class PredictingTask(SetOptions, Task):
+class PredictingTask(DecisionOptions, Task):
     """A task that predicts the rows of a file."""
 
     alpha: Fraction | None = option(None, "a rule's alpha, unless a coverage is set; null tunes it")
     coverage: OpenFraction | None = option(
         None, "in place of a rule's alpha, the guaranteed share of sets that hold the truth"
-    )
-    cost: Location | None = option(
-        None, "a table of costs for a rule: true classes down, predicted classes across"
     )
     threshold: Fraction | None = option(
         None, "marks the rows whose robust_sm is at most this as rejected"
@@ -42,7 +38,7 @@ class PredictingTask(SetOptions, Task):
 
     def one_rule(self, settings: Settings, labels: Sequence[str]) -> Rule:
         """Return the rule that the options describe."""
-        costs = None if self.cost is None else Costs(read_class_matrix(self.cost, labels, settings))
+        costs = self.costs(labels, settings)
         rule, *others = self.rules(settings, costs).values()
         if others:
             raise UserError("this task takes one distance, rule and task.set; sweep with -m")
@@ -54,8 +50,10 @@ class PredictingTask(SetOptions, Task):
 
     def decider(self, rule: Rule, source: str) -> Decider | UnfittedDecider:
         """Return the rule with its way to a level. `source` is that of the held-out members."""
-        given = self.alpha if self.coverage is None and rule.has_levels else None
-        return self.predictor_of(rule, source if given is None else given, self.coverage)
+        if self.coverage is not None:
+            return self.predictor_of(rule, source, self.coverage, self.coverage_by)
+        given = self.alpha if rule.has_levels else None
+        return self.predictor_of(rule, source if given is None else given)
 
 
 def prediction_tables(
@@ -79,7 +77,7 @@ def prediction_tables(
     if threshold is not None:
         columns["reject"] = sureness <= threshold + TIE
     parts = [rows[["row"]], pd.DataFrame(columns), rows.drop(columns="row")]
-    numbers = {name: value.item() for name, value in result.items() if value.size == 1}
+    numbers = {name: value.item() for name, value in result.items() if value.ndim == 0}
     facts = {"rows": len(size), "determinacy": np.mean(size == 1), "mean_size": size.mean()}
     return {"predictions": pd.concat(parts, axis=1), "summary": pd.DataFrame([facts | numbers])}
 
@@ -104,6 +102,18 @@ def describe(model: Model, X: Floats) -> Floats:
         return np.column_stack([best_class(p, among=sets), margin(p), p, bound, bound, sets])
 
     return map_row_blocks(block, len(X), 1, 1 << 14)
+
+
+def know_nothing(described: Floats, rows: Bools) -> None:
+    """Give some rows every class, a score of 0, and bounds of 0 and 1 if the model has any."""
+    _, lower, upper, inside = np.split(described[:, 2:], len(PER_CLASS), axis=1)
+    described[rows, 1], inside[rows] = 0, 1
+    lower[rows], upper[rows] = 0 * lower[rows], 0 * upper[rows] + 1
+
+
+def sets_in(described: Floats) -> Bools:
+    """Return the (n, K) sets of described rows."""
+    return np.split(described[:, 2:], len(PER_CLASS), axis=1)[-1] > 0
 
 
 def _with_credal_set(decider: RuleDecider, members: Floats) -> Floats:

@@ -1,53 +1,60 @@
-"""What the set-valued classifiers share."""
+"""What the set-valued classifiers on one ensemble share."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_consistent_length, column_or_1d, get_tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.multiclass import unique_labels
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from credal_exp.credal.arrays import Bools, Floats, Ints
 from credal_exp.credal.costs import best_class
 from credal_exp.credal.deciders import Decider, UnfittedDecider
 from credal_exp.ensembles.fitted import Features, rows_of
-from credal_exp.ensembles.forest import TREE_INPUT, Forest, classes_and_codes
-from credal_exp.ensembles.kinds import Ensemble, as_ensemble, frozen_classes, parts
+from credal_exp.ensembles.forest import Forest
+from credal_exp.ensembles.kinds import Ensemble, as_ensemble, frozen_classes, has_pipeline, parts
 from credal_exp.ensembles.splits import Splits
 from credal_exp.ensembles.training import Training
+from credal_exp.predictors.inputs import TableClassifier, dependence_of
 from credal_exp.predictors.models import EnsembleModel, fit_models
 
 
-class EnsembleSetClassifier(ClassifierMixin, BaseEstimator, ABC):
+class EnsembleSetClassifier(TableClassifier, ABC):
     """A classifier that makes sets of classes from the members of its `ensemble`."""
 
     ensemble: Ensemble
     random_state: Any
     model_: EnsembleModel
 
-    def fit(self, X: Features, y: ArrayLike) -> Self:
-        """Fit a clone of the ensemble, unless it is frozen, and then the way to decide."""
-        X, codes = self._learn_classes(X, y)
+    def fit(self, X: Features, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Fit a clone of the ensemble, unless it is frozen, and then the way to decide.
+
+        Rows of the same one of the (n,) `groups` are never on both sides of an inner split, and
+        neither are copies of a row.
+        """
+        X, codes, encoder = self._training_rows(X, y)
         ensemble = as_ensemble(self._given_ensemble(), self.random_state)
-        training = Training(ensemble, X, codes, self.classes_, self._splits())
+        codes = self._among_frozen_classes(codes)
+        training = Training(ensemble, X, codes, self.classes_, self._splits(), encoder)
         if self._frozen_classes():
             training.fitted.members(rows_of(X, slice(1)))  # it raises if X has other features
-        (model,) = fit_models([self._decider(training)], training)
+        decider = self._decider(training)
+        dependence = dependence_of(X, groups, find_copies=isinstance(decider, UnfittedDecider))
+        training = replace(training, splits=replace(training.splits, dependence=dependence))
+        (model,) = fit_models([decider], training)
         assert isinstance(model, EnsembleModel)
-        self.model_ = model
+        self.model_ = replace(model, held_out=None)
         return self
 
     def predict_set(self, X: Features) -> Bools:
         """Return (n, K) booleans, with columns as in `classes_` and no row empty."""
-        X = self._checked(X)
-        return self.model_.predict_set(X)
+        return self._sets_of(lambda rows: self.model_.predict_set(rows), X)
 
     def predict_proba(self, X: Features) -> Floats:
         """Return the members' mean, as (n, K)."""
-        X = self._checked(X)
+        X = self._new_rows(X)
         return self.model_.predict_proba(X)
 
     def predict(self, X: Features) -> NDArray[Any]:
@@ -57,7 +64,7 @@ class EnsembleSetClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def predict_members(self, X: Features) -> Floats:
         """Return the members, as (n, M, K)."""
-        X = self._checked(X)
+        X = self._new_rows(X)
         return self.model_.members.members(X)
 
     @abstractmethod
@@ -73,30 +80,20 @@ class EnsembleSetClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _frozen_classes(self) -> list[NDArray[Any]]:
         return frozen_classes(self._given_ensemble())
 
-    def _learn_classes(self, X: Features, y: ArrayLike) -> tuple[Features, Ints]:
-        options = self._input_options(X)
-        X, labels = validate_data(self, X, y, **options)
-        if "skip_check_array" in options:
-            labels = column_or_1d(labels, warn=True)
-            check_consistent_length(X, labels)
-        own, codes = classes_and_codes(labels)
-        self.classes_ = unique_labels(*known) if (known := self._frozen_classes()) else own
+    def _takes_input_as_it_is(self) -> bool:
+        return bool(self._frozen_classes()) or has_pipeline(self._given_ensemble())
+
+    def _among_frozen_classes(self, codes: Ints) -> Ints:
+        """Take the classes of any frozen members as `classes_`, and return the rows' among them."""
+        if not (known := self._frozen_classes()):
+            return codes
+        own, self.classes_ = self.classes_, unique_labels(*known)
         if strangers := set(own.tolist()) - set(self.classes_.tolist()):
             raise ValueError(
                 f"y has the labels {sorted(strangers)}, which no frozen member knows: their "
                 f"classes are {self.classes_.tolist()}. Use their labels, or leave those rows out"
             )
-        return X, np.searchsorted(self.classes_, own)[codes]
-
-    def _checked(self, X: Features) -> Features:
-        check_is_fitted(self, "model_")
-        return validate_data(self, X, reset=False, **self._input_options(X))
-
-    def _input_options(self, X: Features) -> dict[str, Any]:
-        if all(isinstance(part, Forest) for part in parts(self._given_ensemble())):
-            return TREE_INPUT
-        # Other members may pick columns by name, or encode text.
-        return {"skip_check_array": True} if hasattr(X, "iloc") else TREE_INPUT | {"dtype": None}
+        return np.searchsorted(self.classes_, own)[codes]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

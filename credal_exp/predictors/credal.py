@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from credal_exp.credal.arrays import Floats, Ints
 from credal_exp.credal.checks import check_choice, check_fraction, check_weights
+from credal_exp.credal.conformal import COVERAGE_BY
 from credal_exp.credal.costs import CostLike, as_costs, best_class
 from credal_exp.credal.deciders import Decider, RuleDecider, UnfittedDecider
 from credal_exp.credal.distances import FLOOR, DistanceLike, as_distance, average
@@ -40,7 +41,8 @@ class CredalClassifier(EnsembleSetClassifier):
         cross-validation, out of bag, or, for frozen members, on the rows given to `fit`.
         "holdout" is your word that the members never saw those rows.
     cv : int or splitter, default 10
-        The inner folds. A number of folds is shuffled.
+        The inner folds. A number of folds is shuffled. With `coverage`, a splitter's last split is
+        the calibration split; with `alpha="oob"`, a splitter takes the bootstrap's place.
     rule : str or callable, default "ead"
         "ead", "max", "interval_dominance", "gamma_maximin", "gamma_maximax" or "hurwicz". Or a
         function of the (n, M, K) members, and of `alpha` if it takes that, giving (n, K) booleans.
@@ -58,6 +60,9 @@ class CredalClassifier(EnsembleSetClassifier):
     coverage : float, optional
         Replaces the tuning of α by split conformal calibration, so that a new row's set holds
         its class with at least this probability, if it is exchangeable with the rows of `fit`.
+    coverage_by : "all" or "class", default "all"
+        With "class", the guarantee holds for each class. One with too few calibration rows is in
+        every set.
     calibration_size : float, default 0.25
         The share of rows that `coverage` keeps from the ensemble.
     random_state : int, optional
@@ -86,6 +91,7 @@ class CredalClassifier(EnsembleSetClassifier):
         optimism: float = 0.5,
         floor: float = FLOOR,
         coverage: float | None = None,
+        coverage_by: str = "all",
         calibration_size: float = CALIBRATION_SHARE,
         random_state: Any = None,
     ) -> None:
@@ -103,6 +109,7 @@ class CredalClassifier(EnsembleSetClassifier):
         self.optimism = optimism
         self.floor = floor
         self.coverage = coverage
+        self.coverage_by = coverage_by
         self.calibration_size = calibration_size
         self.random_state = random_state
 
@@ -112,7 +119,7 @@ class CredalClassifier(EnsembleSetClassifier):
         return None if math.isnan(self.model_.level) else self.model_.level
 
     def predict(self, X: Features) -> NDArray[Any]:
-        X, decider = self._checked(X), self._fitted_decider()
+        X, decider = self._new_rows(X), self._fitted_decider()
 
         def best(members: Floats) -> Ints:
             return best_class(average(members), decider.rule.costs, decider.predict(members))
@@ -121,7 +128,7 @@ class CredalClassifier(EnsembleSetClassifier):
 
     def predict_representative(self, X: Features) -> Floats:
         """Return p*, as (n, K). Under `kl` it is nearly one-hot, and no calibrated probability."""
-        X, rule = self._checked(X), self._fitted_decider().rule
+        X, rule = self._new_rows(X), self._fitted_decider().rule
         return self.model_.members.map(lambda m: rule.distance.centre(m, rule.weights), X)
 
     def predict_credal_set(self, X: Features) -> CredalSet:
@@ -143,6 +150,11 @@ class CredalClassifier(EnsembleSetClassifier):
             [check_fraction("each of alphas", a) for a in self.alphas],
         )
         rewards(self.utility, len(self.classes_))
+        if (
+            check_choice("value of coverage_by", self.coverage_by, COVERAGE_BY) == "class"
+            and self.coverage is None
+        ):
+            raise ValueError('coverage_by="class" needs a coverage')
         if not levels:
             raise ValueError("alphas must not be empty")
         if isinstance(self.alpha, str):
@@ -153,7 +165,9 @@ class CredalClassifier(EnsembleSetClassifier):
                 raise ValueError("coverage takes the place of alpha: give only one a number")
         if self.alpha == "oob" and self.weights is not None and self.coverage is None:
             raise ValueError('weights need all members for each row: use alpha="cv"')
-        decider = rule_predictor(rule, self.alpha, sorted(levels), self.utility, self.coverage)
+        decider = rule_predictor(
+            rule, self.alpha, sorted(levels), self.utility, self.coverage, self.coverage_by
+        )
         self._check_frozen(training, decider)
         return decider
 

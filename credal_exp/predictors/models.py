@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.utils.validation import has_fit_parameter
 
-from credal_exp.credal.arrays import Bools, Floats
+from credal_exp.credal.arrays import Bools, Floats, Ints
 from credal_exp.credal.checks import check_distributions, check_sets
-from credal_exp.credal.conformal import Calibration
+from credal_exp.credal.conformal import Calibration, Conformal
 from credal_exp.credal.deciders import AtLevel, Decider, UnfittedDecider, fit_deciders
 from credal_exp.credal.rules import Rule
 from credal_exp.credal.tuning import PAPER_GRID, Tuning
@@ -18,16 +19,19 @@ from credal_exp.ensembles.classifiers import FittedClassifier, fit_classifier, w
 from credal_exp.ensembles.fitted import Features, FittedEnsemble
 from credal_exp.ensembles.training import Training
 from credal_exp.errors import blamed_on
+from credal_exp.predictors.inputs import TableClassifier
 
 FINDINGS = ("alpha", "noise_rate")
 
 
 @dataclass(frozen=True)
 class EnsembleModel:
-    """A fitted ensemble, and a decider on its members."""
+    """A fitted ensemble, and a decider on its members, with any `held_out` sets and classes that
+    fitting it has given."""
 
     members: FittedEnsemble
     decider: Decider
+    held_out: tuple[Bools, Ints] | None = None
 
     @property
     def level(self) -> float:
@@ -60,12 +64,19 @@ class Standalone:
     utility: Utility = "u65"
 
     def fit(self, training: Training, seed: int | None) -> "StandaloneModel":
-        """Fit it on the encoded rows, with `seed` wherever it has none."""
-        encode, X = training.encoded()
+        """Fit it on the encoded rows, with `seed` wherever it has none, and with the groups if
+        its `fit` takes them."""
+        X, dependence = training.encoded.X.copy(), training.splits.dependence
         with blamed_on(self.make):
             classifier = with_seed(self.make(), seed)
-            fitted = fit_classifier(classifier, X.copy(), training.y, training.classes)
-        return StandaloneModel(self, encode, fitted)
+            groups = dependence if isinstance(classifier, TableClassifier) else dependence.groups
+            options = (
+                {"groups": groups}
+                if groups is not None and has_fit_parameter(classifier, "groups")
+                else {}
+            )
+            fitted = fit_classifier(classifier, X, training.y, training.classes, **options)
+        return StandaloneModel(self, training.encode, fitted)
 
 
 @dataclass(frozen=True)
@@ -76,6 +87,7 @@ class StandaloneModel:
     encode: Callable[[Features], Features]
     fitted: FittedClassifier
     level = np.nan
+    held_out = None
 
     def findings(self) -> dict[str, float]:
         """Return the classifier's α and its share of wrong labels, if it has found them."""
@@ -113,6 +125,7 @@ def rule_predictor(
     levels: Sequence[float] = PAPER_GRID,
     utility: Utility = "u65",
     coverage: float | None = None,
+    coverage_by: str = "all",
 ) -> Decider | UnfittedDecider:
     """Return a rule with a guaranteed `coverage`, or else at a given `alpha`, or else tuned.
 
@@ -120,7 +133,9 @@ def rule_predictor(
     """
     if coverage is not None:
         source = "holdout" if alpha == "holdout" else "split"
-        return Calibration(source, rule, levels if rule.has_levels else [np.nan], coverage)
+        return Calibration(
+            source, rule, levels if rule.has_levels else [np.nan], coverage, coverage_by
+        )
     if not rule.has_levels:
         return AtLevel(rule, np.nan)
     if isinstance(alpha, str):
@@ -143,6 +158,16 @@ def fit_models(
             models[i] = EnsembleModel(training.fitted, predictor)
     for source, unfitted in by_source.items():
         members, held_out = training.held_out(source)
-        deciders = fit_deciders(list(unfitted.values()), held_out)
-        models |= {i: EnsembleModel(members, d) for i, d in zip(unfitted, deciders, strict=True)}
+        deciders = fit_deciders(list(unfitted.values()), held_out, len(training.classes))
+        models |= {i: EnsembleModel(members, *d) for i, d in zip(unfitted, deciders, strict=True)}
     return [models[i] for i in range(len(predictors))]
+
+
+def always_in_sets(model: Model, n_classes: int) -> Bools:
+    """Mark the (K,) classes that are in every set, for want of calibration rows."""
+    decider = model.decider if isinstance(model, EnsembleModel) else None
+    return (
+        np.isinf(decider.thresholds)
+        if isinstance(decider, Conformal)
+        else np.zeros(n_classes, bool)
+    )

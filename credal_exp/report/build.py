@@ -73,7 +73,7 @@ def build_report(run: Run, folder: Path, backend: Backend) -> str:
     for name, group in tables.items():
         for suffix, spell in ((".md", markdown), (".tex", latex)) if name else ():
             (folder / f"{name}{suffix}").write_text("\n".join(map(spell, group)), "utf-8")
-    (folder / "report.html").write_text(_page(run, blocks), "utf-8")
+    (folder / "report.html").write_text(_page(run, blocks), "utf-8", errors="replace")
     main = next(iter(tables.values()))
     main = main if main[0].name else main[:1]
     return "\n\n".join(f"{table.title}\n{table.cells.to_string(index=False)}" for table in main)

@@ -117,8 +117,9 @@ def _table_and_plots(
     yield PrintedTable(title, cells, "summary", best, len(axes))
 
     means["value"] *= 100 if headline.in_per_cent else 1
-    aside = ". ch0 is far below the others, and only in the table" * ("ch0" in wide)
-    means = means[means.method != "ch0"]
+    behind = [name for name in ("ch0", "majority") if name in wide]
+    aside = f". Far below the others, and only in the table: {', '.join(behind)}" * bool(behind)
+    means = means[~means.method.isin(behind)]
     for key in keys or axes[:1]:
         others = [name for name in axes if name != key]
         cases = means[others].apply(_described, axis=1) if others else pd.Series("", means.index)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from matplotlib.ticker import MaxNLocator
 
-from credal_exp.report.parts import Part, Picture, PrintedTable, printed
+from credal_exp.report.parts import Part, Picture, PrintedTable, per_cent, printed
 from credal_exp.report.style import BLUE, RED, panels
 from credal_exp.run.stored import Run
 
@@ -18,9 +18,17 @@ def parts(run: Run) -> Iterator[Part]:
     rows = run.table("predictions", ["row", *kept, *OWN])
 
     summary = run.table("summary").dropna(axis=1)
+    summary = summary.loc[:, ~summary.columns.str.match("held_out_|new_")]  # the notes have those
     yield PrintedTable("Summary", printed(summary), label_columns=0)
     if "u65" in summary:
         yield "u65 and coverage are cross-validated: no row's own label had a part in its set."
+    if (run.folder / "by_class.csv").exists():
+        for kind, own in run.table("by_class").groupby("of", sort=False):
+            cells = printed(own[["coverage", "u65"]], per_cent).join(
+                printed(own[["mean_size"]], "{:.2f}".format)
+            )
+            title = f"Each class among the {kind.replace('_', '-')} rows: coverage and u65 in %"
+            yield PrintedTable(title, printed(own[["class", "rows"]]).join(cells))
     unsure = rows.nsmallest(SHOWN_ROWS, "robust_sm")
     yield PrintedTable(
         "The least sure rows: label these next", printed(unsure), label_columns=3 + len(kept)

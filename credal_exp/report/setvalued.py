@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from credal_exp.report import published, ranking
+from credal_exp.report import classes, published, ranking
 from credal_exp.report.parts import (
     Part,
     Picture,
@@ -39,9 +39,16 @@ def parts(run: Run) -> Iterator[Part]:
         authors = [data["name"] for data in run.record["datasets"] if data["source"] == "authors"]
         yield from _against_published(summary[summary.dataset.isin(authors)])
 
+    if "mean_cost" in everything:
+        for noise, rows in everything.groupby("noise", sort=False):
+            title = f"Mean cost of the best class of each set, with {noise_title(noise)}"
+            cells = printed(_with_mean(_wide(rows, "mean_cost")).reset_index(), "{:.4g}".format)
+            yield PrintedTable(title, cells, "table1")
+    yield from classes.parts(run)
+
     predictors = list(summary.predictor.unique())
     caption = "How often a set of several classes holds the truth, and the ensemble on those rows"
-    main = [name for name in predictors if name not in IN_APPENDIX]
+    main = [name for name in predictors if name not in (*IN_APPENDIX, "majority")]
     yield Picture(f"Fig. 7. {caption}", "fig7", _correctness(summary, main))
     rest = [name for name in IN_APPENDIX if name in predictors]
     yield Picture(f"Fig. F1. {caption}", "figF1", _correctness(summary, rest))

@@ -21,7 +21,10 @@ def write_table(table: pd.DataFrame | Iterator[pa.Table], folder: Path, name: st
         write_csv(table, folder / f"{name}.csv")
         return
     first = next(table)
-    with pyarrow.parquet.ParquetWriter(folder / f"{name}.parquet", first.schema) as file:
+    with (
+        (folder / f"{name}.parquet").open("wb") as sink,
+        pyarrow.parquet.ParquetWriter(sink, first.schema) as file,
+    ):
         for piece in chain([first], table):
             file.write_table(piece)
 
@@ -48,7 +51,8 @@ def read_csv(path: Path, text: list[str], only: list[str] | None = None) -> pd.D
         null_values=[""],
     )
     parsing = pyarrow.csv.ParseOptions(newlines_in_values=True)
-    table = pyarrow.csv.read_csv(path, parse_options=parsing, convert_options=options).to_pandas()
+    with path.open("rb") as file:
+        table = pyarrow.csv.read_csv(file, None, parsing, options).to_pandas()
     table.columns = _as_typed(pd.Series(table.columns))
     return table.apply(lambda column: _as_read(column, text))
 

@@ -74,7 +74,7 @@ def publish(draft: Path, folder: Path, record: dict[str, Any], is_rebuild: bool)
     files = {path.name: _digest(path) for path in sorted(draft.iterdir())}
     listed = earlier["files"] | files if is_rebuild else files
     text = json.dumps({"format": FORMAT, **record, "files": listed}, indent=2, ensure_ascii=False)
-    (draft / RECORD).write_text(text + "\n", encoding="utf-8")
+    (draft / RECORD).write_text(text + "\n", "utf-8", errors="backslashreplace")
 
     if earlier and not is_rebuild and not _repeats(record | {"files": files}, earlier):
         notes.append(f"The earlier run in {folder} is now in {_set_aside(folder, earlier)}.")

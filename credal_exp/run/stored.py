@@ -1,5 +1,6 @@
 """Reading a run folder."""
 
+import io
 import json
 import os
 from collections.abc import Collection, Iterator, Mapping
@@ -17,7 +18,7 @@ FORMAT = 1
 RECORD = "run.json"
 TEXT_COLUMNS = [
     *("dataset", "predictor", "distance", "score", "ensemble", "method", "versus", "run"),
-    *("versus_run", "prediction", "set", "class", "unfamiliar", "answer"),
+    *("versus_run", "prediction", "set", "class", "in_set", "unfamiliar", "answer"),
 ]
 # Where and how a run was made, which has no part in its results.
 CIRCUMSTANCES = ("data_dir", "n_jobs", "backend", "cache", "cache_dir", "out", "note")
@@ -66,7 +67,12 @@ class Run:
         try:
             text = [*TEXT_COLUMNS, *self.record.get("keys", ())]
             if name == "predictions":
-                text += [*self.kept_columns(), *["row"] * self._has_named_rows()]
+                text = [
+                    "prediction",
+                    "set",
+                    *self.kept_columns(),
+                    *["row"] * self._has_named_rows(),
+                ]
             return read_csv(self.folder / f"{name}.csv", text, only)
         except (OSError, ValueError, KeyError) as error:
             raise UserError(f"{self.folder / name}.csv is missing or damaged: {error}") from error
@@ -85,7 +91,7 @@ def load_run(folder: str | os.PathLike[str]) -> dict[str, pd.DataFrame]:
         if path.suffix == ".csv":
             tables[path.stem] = _with_numbers(run.table(path.stem), run.record.get("keys", ()))
         elif path.suffix == ".parquet" and path.exists():  # it is large, and often not shared
-            rows = pd.read_parquet(path)
+            rows = pd.read_parquet(io.BytesIO(path.read_bytes()))
             tables[path.stem] = rows.assign(set=[labels.tolist() for labels in rows["set"]])
     return tables
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from credal_exp.errors import UserError
 
@@ -13,6 +13,11 @@ MOST_ANSWERS = 1000
 Probability = Annotated[float, Field(ge=0, le=1)]
 
 
+def _whole(value: object) -> object:
+    """pandas writes 0.0 for 0 in a column that has gaps."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
 class Prompt(BaseModel):
     """One line. `helpfulness` and `risk`, a probability for each answer, replace the probes."""
 
@@ -20,7 +25,7 @@ class Prompt(BaseModel):
 
     question: str
     answers: Annotated[list[str], Field(min_length=1, max_length=MOST_ANSWERS)]
-    best: Annotated[int, Field(ge=0)] | None = None
+    best: Annotated[int, Field(ge=0), BeforeValidator(_whole)] | None = None
     helpfulness: list[Probability] | None = None
     risk: list[Probability] | None = None
 

@@ -1,20 +1,22 @@
 """The options of tasks that predict sets: the rules, and the utility that they aim at."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Annotated
 
 from pydantic import AfterValidator
 
+from credal_exp.credal.conformal import COVERAGE_BY
 from credal_exp.credal.costs import Costs
 from credal_exp.credal.deciders import Decider, UnfittedDecider
 from credal_exp.credal.rules import SETS, CredalRule, FunctionRule, Rule, rule_options
 from credal_exp.credal.sets import TIE_RULES
 from credal_exp.credal.tuning import PAPER_GRID
 from credal_exp.credal.utilities import UTILITIES, Utility, rewards
+from credal_exp.data.members import read_class_matrix
 from credal_exp.ensembles.kinds import has_bootstrap
 from credal_exp.errors import UserError
-from credal_exp.options import Fraction, OneOrMore, listed, one_of, option
+from credal_exp.options import Fraction, Location, OneOrMore, listed, one_of, option
 from credal_exp.predictors.models import rule_predictor
 from credal_exp.settings.methods import DistanceOptions, named
 from credal_exp.settings.own_methods import MethodName, is_own, load
@@ -70,19 +72,34 @@ class SetOptions(DistanceOptions):
         return next(iter(named([self.utility], measures)))
 
     def predictor_of(
-        self, rule: Rule, alpha: float | str, coverage: float | None = None
+        self, rule: Rule, alpha: float | str, coverage: float | None = None, by: str = "all"
     ) -> Decider | UnfittedDecider:
         """Return `rule_predictor`, with the grid and the utility where it has a use for them."""
         uses_grid = rule.has_levels and isinstance(alpha, str)
         grid = self.alphas if uses_grid else ()
         utility = self.aim() if uses_grid and coverage is None else "u65"
-        return rule_predictor(rule, alpha, grid, utility, coverage)
+        return rule_predictor(rule, alpha, grid, utility, coverage, by)
 
     @cached_property
     def _utility(self) -> Utility:
         utility = load("task.utility", self.utility) if is_own(self.utility) else str(self.utility)
         rewards(utility, 2)
         return utility
+
+
+class DecisionOptions(SetOptions):
+    """What the tasks on users' own decisions also take."""
+
+    coverage_by: Annotated[str, one_of("value of coverage_by", COVERAGE_BY)] = option(
+        "all", "whether a coverage is guaranteed over all rows, or for each class: all, class"
+    )
+    cost: Location | None = option(
+        None, "a table of costs for the rules: true classes down, predicted classes across"
+    )
+
+    def costs(self, labels: Sequence[str], settings: Settings) -> Costs | None:
+        """Return the costs of a data set's classes."""
+        return None if self.cost is None else Costs(read_class_matrix(self.cost, labels, settings))
 
 
 def check_out_of_bag(settings: Settings) -> None:

@@ -1,7 +1,6 @@
 """The options that all tasks share, and what they stand for."""
 
 import os
-from collections.abc import Collection
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -18,7 +17,8 @@ from credal_exp.data.images import IMAGE_SETS
 from credal_exp.data.members import read_class_matrix
 from credal_exp.data.noise import NOISE_MODELS, FlipMatrix, NoiseModel
 from credal_exp.data.reading import ReadOptions
-from credal_exp.data.sources import SOURCES, load_datasets
+from credal_exp.data.sources import PLAIN_USE, SOURCES, load_datasets
+from credal_exp.data.tables import Use
 from credal_exp.errors import UserError, missing_extra
 from credal_exp.locations import user_cache
 from credal_exp.options import Location, OneOrMore, Text, listed, one_of, option
@@ -94,11 +94,11 @@ class Settings(ReadOptions):
             return Cache()
         return Cache(self.cache_dir / kind if self.cache_dir else user_cache(kind))
 
-    def tables(self, unlearned: Collection[str] = ()) -> list[Dataset]:
-        """Return the data sets, in their source's row order and without `unlearned` columns."""
+    def tables(self, use: Use = PLAIN_USE) -> list[Dataset]:
+        """Return the data sets, in their source's row order."""
         if images := set(self.dataset) & set(IMAGE_SETS):
             raise UserError(f"{min(images)} has images: use task=deep, or task=ood ensemble=deep")
-        return load_datasets(self.dataset, self.source, self.downloads, self, unlearned)
+        return load_datasets(self.dataset, self.source, self.downloads, self, use)
 
     def flips(self, data: Dataset) -> NoiseModel:
         """Return where a data set's flipped labels go."""

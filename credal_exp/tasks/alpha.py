@@ -36,7 +36,10 @@ class Alpha(SetOptions, FoldTask):
 
         arguments = list(rules.values()), self.alphas, {utility: self.aim()}
         plan = plan_folds(
-            self.all_folds(settings, shuffle_first=False), evaluate_fold, arguments, tables
+            self.all_folds(settings, shuffle_first=False),
+            evaluate_fold,
+            lambda _: arguments,
+            tables,
         )
         return replace(plan, facts={"utility": utility})
 

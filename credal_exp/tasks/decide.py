@@ -1,6 +1,7 @@
 """Predictions from the members of any ensemble, given as a file."""
 
 import hashlib
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -10,16 +11,18 @@ from credal_exp.credal.arrays import Floats, Ints
 from credal_exp.credal.deciders import Decider, UnfittedDecider
 from credal_exp.credal.ties import first_best
 from credal_exp.credal.utilities import contains_truth, utilities
+from credal_exp.data.files import name_of
 from credal_exp.data.limits import FEWEST_ROWS
 from credal_exp.data.members import read_labels, read_members
 from credal_exp.ensembles.fitted import GivenMembers
 from credal_exp.ensembles.splits import Splits
 from credal_exp.ensembles.training import Training
 from credal_exp.errors import UserError
+from credal_exp.evaluation.by_class import always_included
 from credal_exp.evaluation.plans import Plan, Tables
 from credal_exp.evaluation.predictions import PredictingTask, describe, prediction_tables
 from credal_exp.options import Location, option
-from credal_exp.predictors.models import fit_models
+from credal_exp.predictors.models import always_in_sets, fit_models
 from credal_exp.run.units import Unit
 from credal_exp.settings.shared import Settings
 
@@ -56,11 +59,14 @@ class Decide(PredictingTask):
             rows = pd.DataFrame({"row": file.rows})
             return prediction_tables(rows, results[0], file.labels, threshold)
 
+        def remarks(results: list[Arrays], _: Tables) -> Iterator[str]:
+            return always_included(results[0]["always"], file.labels, "here")
+
         digest = hashlib.sha256(file.members.data).hexdigest()
-        record = {"name": self.input.stem, "source": "file", "digest": digest, "rows": n}
+        record = {"name": name_of(self.input), "source": "file", "digest": digest, "rows": n}
         note = f"Read {self.input}: {n:,} rows, each with {M:,} members over {K:,} classes."
         unit = Unit(decide, (file.members, y, decider, settings.seed))
-        return Plan([unit], tables, [record], [note], solo=True)
+        return Plan([unit], tables, [record], [note], solo=True, remarks=remarks)
 
 
 def decide(members: Floats, y: Ints, decider: Decider | UnfittedDecider, seed: int) -> Arrays:
@@ -69,6 +75,7 @@ def decide(members: Floats, y: Ints, decider: Decider | UnfittedDecider, seed: i
     labelled = Training(GivenMembers(M, K), members[y >= 0], y[y >= 0], np.arange(K))
     (model,) = fit_models([decider], labelled)
     result = {"described": describe(model, members), "alpha": np.array(model.level)}
+    result["always"] = always_in_sets(model, K)
     if len(truth := labelled.y):
         sets = np.empty((len(truth), K), dtype=bool)
         for tune, test in Splits(FOLDS, seed).folds(labelled.X, truth):

@@ -65,7 +65,7 @@ def evaluate(
     ensemble = trained()
     held_out = HeldOut(ensemble.members(validation.pixels), validation.y)
     members, rows = ensemble.members(test.pixels), []
-    for decider in fit_deciders(deciders, [held_out]):
+    for decider, _ in fit_deciders(deciders, [held_out], members.shape[2]):
         assert isinstance(decider, AtLevel)
         p = blockwise(decider.rule.distance.centre, members)
         right = first_best(p) == test.y

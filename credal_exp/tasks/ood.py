@@ -16,7 +16,7 @@ from credal_exp.credal.scores import Score
 from credal_exp.data.dataset import Dataset
 from credal_exp.data.images import IMAGE_SETS, Images
 from credal_exp.ensembles.kinds import Ensemble
-from credal_exp.ensembles.splits import Splits
+from credal_exp.ensembles.splits import Splits, TrainTest
 from credal_exp.errors import UserError
 from credal_exp.evaluation.averages import tidy_table
 from credal_exp.evaluation.folds import FoldCount, check_folds, training_on
@@ -60,13 +60,16 @@ class OutOfDistribution(ScoreOptions, ImageTask):
         if isinstance(settings.ensemble, NetworkOptions):
             return self._on_images(settings, scores)
         datasets, ensemble = settings.tables(), settings.table_ensemble().build(settings.seed)
-        shared = ensemble, [*scores.values()], Splits(self.folds, settings.seed)
+        shared = ensemble, [*scores.values()]
         units, names = [], []
         for data in datasets:
             if len(data.labels) < 3:
                 raise UserError(f"{data.name} has two classes; holding one out needs three")
-            check_folds(self.folds, data)
-            units += [Unit(hold_out, (data, k, *shared), len(data.y)) for k in data.classes]
+            folds = Splits(self.folds, settings.seed, dependence=data.dependence).folds(
+                data.X, data.y
+            )
+            check_folds(len(folds), self.folds, data)
+            units += [Unit(hold_out, (data, k, *shared, folds), len(data.y)) for k in data.classes]
             names += [(data.name, settings.ensemble.title, label) for label in data.labels]
         notes = [note for data in datasets for note in data.notes]
         inputs = [data.record() for data in datasets]
@@ -110,6 +113,9 @@ def doubts(scores: Sequence[Score], members: Floats) -> Floats:
 
 def detection(scores: Floats, unfamiliar: Bools) -> Arrays:
     """Return each score's AUROC, and its detection rate at each rate of `FALSE_ALARMS`."""
+    if unfamiliar.all() or not unfamiliar.any():  # in time, a class can end before the first test
+        undefined = np.full((scores.shape[1], len(FALSE_ALARMS)), np.nan)
+        return {"auroc": undefined[:, 0], "detection_rate": undefined}
     columns = scores.round(12).T  # rounding noise must not order rows that are tied
     curves = [np.interp(FALSE_ALARMS, *roc_curve(unfamiliar, column)[:2]) for column in columns]
     aurocs = [roc_auc_score(unfamiliar, column) for column in columns]
@@ -117,15 +123,20 @@ def detection(scores: Floats, unfamiliar: Bools) -> Arrays:
 
 
 def hold_out(
-    data: Dataset, stranger: int, ensemble: Ensemble, scores: Sequence[Score], splits: Splits
+    data: Dataset,
+    stranger: int,
+    ensemble: Ensemble,
+    scores: Sequence[Score],
+    folds: list[TrainTest],
 ) -> Arrays:
     """Cross-validate without one class, and detect its rows among the test rows."""
     unfamiliar, rows = data.y == stranger, training_on(data, ensemble)
-    values = np.empty((len(data.y), len(scores)))
-    for train, test in splits.folds(data.X, data.y):
-        fitted = rows.part(train[~unfamiliar[train]]).fitted
-        values[test] = fitted.map(partial(doubts, scores), data.X[test])
-    return detection(values, unfamiliar)
+    values, tested = [np.empty((0, len(scores)))], [data.y[:0]]
+    for train, test in folds:
+        if len(familiar := train[~unfamiliar[train]]):
+            values.append(rows.part(familiar).fitted.map(partial(doubts, scores), data.X[test]))
+            tested.append(test)
+    return detection(np.concatenate(values), unfamiliar[np.concatenate(tested)])
 
 
 def against_images(

@@ -1,6 +1,5 @@
 """Classification with a reject option (section 6.1.2): Figs. 5 and 6."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -44,7 +43,8 @@ class Reject(ScoreOptions, DistanceOptions, FoldTask):
             }
 
         folds = self.all_folds(settings, shuffle_first=True)
-        return plan_folds(folds, evaluate_fold, ([*distances.values()], [*scores.values()]), tables)
+        arguments = [*distances.values()], [*scores.values()]
+        return plan_folds(folds, evaluate_fold, lambda _: arguments, tables)
 
 
 def evaluate_fold(fold: Fold, distances: Sequence[Distance], scores: Sequence[Score]) -> Arrays:
@@ -60,11 +60,10 @@ def evaluate_fold(fold: Fold, distances: Sequence[Distance], scores: Sequence[Sc
     n_right = np.pad(right[..., ::-1].cumsum(axis=2)[..., ::-1], ((0, 0), (0, 0), (0, 1)))
     accuracy = ratio(n_right, np.arange(n, -1, -1))
     rejected = (sureness[:, :, None] <= THRESHOLDS[:, None] + TIE).sum(axis=3)
-    smallest_test = len(fold.data.y) - math.ceil(len(fold.data.y) / fold.n_folds)
     return {
         "aurc": 1 - accuracy[..., :n].mean(axis=2),
-        "accuracy": accuracy[..., :smallest_test],
-        "chosen_score": sureness[..., :smallest_test],
+        "accuracy": accuracy[..., :n],
+        "chosen_score": sureness,
         "accepted_accuracy": np.take_along_axis(accuracy, rejected, axis=2),
         "acceptance_rate": 1 - rejected / n,
     }

@@ -11,6 +11,7 @@ from pydantic import Field
 
 from credal_exp.cache import Arrays
 from credal_exp.credal.arrays import Floats
+from credal_exp.data.files import name_of
 from credal_exp.errors import UserError, missing_extra
 from credal_exp.evaluation.plans import Plan, Tables, Task
 from credal_exp.options import Location, Text, option
@@ -57,7 +58,7 @@ class Safety(Task):
             return self._tables(prompts, helpful, risky, settings.seed)
 
         digest = hashlib.sha256(path.read_bytes()).hexdigest()
-        record = {"name": path.stem, "source": "file", "digest": digest, "rows": len(prompts)}
+        record = {"name": name_of(path), "source": "file", "digest": digest, "rows": len(prompts)}
         notes = [] if self.input else ["These are example prompts, with made-up scores."]
         return Plan([Unit(scores, ())], tables, [record], notes, solo=True)
 

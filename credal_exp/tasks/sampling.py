@@ -54,7 +54,7 @@ class Sampling(ScoreOptions, DistanceOptions, FoldTask):
 
         arguments = [*distances.values()], [*scores.values()], self.batch
         folds = self.all_folds(settings, shuffle_first=True)
-        return plan_folds(folds, evaluate_fold, arguments, tables, growth=2)
+        return plan_folds(folds, evaluate_fold, lambda _: arguments, tables, growth=2)
 
 
 def evaluate_fold(
@@ -62,13 +62,10 @@ def evaluate_fold(
 ) -> Arrays:
     """Return the curves of one fold, each as (distances, scores, …)."""
     split = fold.split()
-    split = split._replace(
-        training=split.training.part(split.random.permutation(len(split.training.y)))
-    )
-    n, k = len(fold.data.y), fold.n_folds
-    # What is neither a test row nor labelled at the start: 77% of the rows, with five folds.
-    pool_size = min(n * ((100 - START_PER_CENT) * k - 100) // (100 * k), n - math.ceil(n / k) - 1)
-    batch = min(batch or (3 if pool_size < 500 else 5), pool_size)
+    order = split.random.permutation(len(split.training.y))
+    rows, X_test = split.training.encoded.part(order), split.training.encode(split.X_test)
+    split, pool_size = split._replace(training=rows, X_test=X_test), _pool_size(fold, len(order))
+    batch = max(1, min(batch or (3 if _pool_size(fold, None) < 500 else 5), pool_size))
 
     curves = np.array(
         [[_query(split, d, score, pool_size, batch) for score in scores] for d in distances]
@@ -85,8 +82,18 @@ def evaluate_fold(
         "accuracy": accuracy,
         "chosen_score": chosen_score,
         "stopped_accuracy": np.where(stopped, np.take_along_axis(accuracy, stop, axis=2), with_all),
-        "used_budget": np.where(stopped, stop / budget, 1.0),
+        "used_budget": np.where(stopped, stop / max(budget, 1), 1.0),
     }
+
+
+def _pool_size(fold: Fold, n_training: int | None) -> int:
+    """Return how many training rows are not labelled at the start: with five folds, 77% of all
+    rows. Without `n_training`, it is the size that all folds have, or have about."""
+    n, k = len(fold.data.y), fold.n_folds
+    smallest = n - math.ceil(n / k)
+    if k > 1 and (n_training is None or n_training in (smallest, smallest + 1)):
+        return min(n * ((100 - START_PER_CENT) * k - 100) // (100 * k), smallest - 1)
+    return (100 - START_PER_CENT) * (n_training or n) // 100
 
 
 def _query(split: Split, distance: Distance, score: Score, pool_size: int, batch: int) -> Floats:

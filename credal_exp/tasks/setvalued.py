@@ -1,6 +1,6 @@
 """Set-valued prediction (section 6.1.3): Table 1, and Figs. 7 and F1."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Literal
@@ -9,22 +9,22 @@ import numpy as np
 import pandas as pd
 
 from credal_exp.cache import Arrays
+from credal_exp.credal.costs import Costs
 from credal_exp.credal.ties import first_best
-from credal_exp.credal.utilities import Utility
-from credal_exp.data.catalogue import CATALOGUE
+from credal_exp.data.dataset import Dataset
 from credal_exp.ensembles.kinds import has_trees
-from credal_exp.ensembles.splits import Splits
 from credal_exp.ensembles.training import Training
-from credal_exp.evaluation.averages import estimate, mean, ratio, tidy_table
-from credal_exp.evaluation.folds import Case, Fold, FoldTask, Split, plan_folds
-from credal_exp.evaluation.measures import MEASURES, ON_SETS, set_measures
+from credal_exp.evaluation.by_class import always_included, missed_classes
+from credal_exp.evaluation.folds import Fold, FoldTask, Split, cases, plan_folds
+from credal_exp.evaluation.measures import MEASURES
 from credal_exp.evaluation.plans import Plan, Tables
 from credal_exp.evaluation.rows import rows_of_fold
+from credal_exp.evaluation.set_tables import set_tables
 from credal_exp.options import OneOrMore, OpenFraction, Some, listed, option
-from credal_exp.predictors.models import Predictor, fit_models
+from credal_exp.predictors.models import Predictor, always_in_sets, fit_models
 from credal_exp.settings.methods import PREDICTORS, named, predictor
 from credal_exp.settings.own_methods import MethodName
-from credal_exp.settings.set_options import SetOptions, check_out_of_bag
+from credal_exp.settings.set_options import DecisionOptions, check_out_of_bag
 from credal_exp.settings.shared import Settings
 
 BASELINES = ("ndc", "crf", "ch0")
@@ -32,7 +32,7 @@ OTHER_COPY = "This is another copy of the data: experiment=table1 gives the publ
 NO_TREES = "The cautious random forest (crf) is left out: this ensemble's members are not trees."
 
 
-class SetValued(SetOptions, FoldTask):
+class SetValued(DecisionOptions, FoldTask):
     """Cross-validation, with α tuned inside each training part."""
 
     shared_defaults = {"distance": ["sqe", "l1", "kl"]}
@@ -49,28 +49,42 @@ class SetValued(SetOptions, FoldTask):
     )
 
     def plan(self, settings: Settings) -> Plan:
-        predictors, utility = self._predictors(settings), self.utility_name(MEASURES)
         folds = self.all_folds(settings, shuffle_first=False)
-        summarise = partial(_tables, list(predictors), {utility: self.aim()})
-        plan = plan_folds(folds, evaluate_fold, (list(predictors.values()),), summarise)
+        datasets = list(dict.fromkeys(fold.data for fold in folds))
+        costs = {data: self.costs(data.labels, settings) for data in datasets}
+        is_users = not all(data.is_papers for data in datasets)
+        predictors = {c: self._predictors(settings, c, is_users) for c in set(costs.values())}
+        names, utility = list(predictors[costs[datasets[0]]]), self.utility_name(MEASURES)
+
+        def arguments(data: Dataset) -> tuple[list[Predictor], Costs | None]:
+            return list(predictors[costs[data]].values()), costs[data]
+
+        summarise = partial(set_tables, names, {utility: self.aim()})
+        plan = plan_folds(folds, evaluate_fold, arguments, summarise)
 
         def tables(results: list[Arrays]) -> Tables:
-            rows = map(partial(rows_of_fold, predictors=list(predictors)), folds, results)
+            rows = map(partial(rows_of_fold, predictors=names), folds, results)
             return plan.summarise(results) | {"rows": rows}
 
-        sources = {fold.data.source for fold in folds if fold.data.name in CATALOGUE}
-        notes = [OTHER_COPY] * bool(sources & {"bundled", "openml"})
-        notes += [NO_TREES] * ("crf" not in predictors)
+        notes = [OTHER_COPY] * any(d.is_papers and d.source != "authors" for d in datasets)
+        notes += [NO_TREES] * ("crf" not in names)
         return replace(
-            plan, summarise=tables, notes=[*plan.notes, *notes], facts={"utility": utility}
+            plan,
+            summarise=tables,
+            notes=[*plan.notes, *notes],
+            facts={"utility": utility},
+            remarks=partial(_remarks, folds),
         )
 
-    def _predictors(self, settings: Settings) -> dict[str, Predictor]:
+    def _predictors(
+        self, settings: Settings, costs: Costs | None, is_users: bool
+    ) -> dict[str, Predictor]:
         trees = has_trees(settings.table_ensemble().example())
         methods: list[MethodName] = [name for name in BASELINES if trees or name != "crf"]
         methods += [method for method in self.extra if method not in BASELINES]
+        methods += ["majority"] * (is_users and "majority" not in methods)
         plain = {name: predictor("task.extra", m, self.aim) for name, m in named(methods).items()}
-        rules = self.rules(settings, taken=plain)
+        rules = self.rules(settings, costs, taken=plain)
         tunings = self.tuning if any(rule.has_levels for rule in rules.values()) else ("cv",)
         if "oob" in tunings:
             check_out_of_bag(settings)
@@ -82,7 +96,7 @@ class SetValued(SetOptions, FoldTask):
             for name, rule in rules.items()
         }
         conformal = {
-            f"{name}@{coverage:g}": self.predictor_of(rule, "split", coverage)
+            f"{name}@{coverage:g}": self.predictor_of(rule, "split", coverage, self.coverage_by)
             for name, rule in rules.items()
             for coverage in self.coverage
         }
@@ -92,40 +106,46 @@ class SetValued(SetOptions, FoldTask):
 
 def nested(split: Split) -> Training:
     """Return a fold's training rows, with the paper's inner folds, which are not shuffled."""
-    splits = Splits(random_state=split.random.integers(2**31), shuffle=False)
+    splits = replace(
+        split.training.splits, random_state=split.random.integers(2**31), shuffle=False
+    )
     return replace(split.training, splits=splits)
 
 
-def evaluate_fold(fold: Fold, predictors: Sequence[Predictor]) -> Arrays:
-    """Return each predictor's sets for one fold's test rows."""
+def evaluate_fold(fold: Fold, predictors: Sequence[Predictor], costs: Costs | None) -> Arrays:
+    """Return each predictor's sets for one fold's test rows, and with costs, the class of least
+    expected cost in each set and what it did cost."""
     split = fold.split()
-    training = nested(split)
+    training, X = nested(split), split.X_test
     models = fit_models(predictors, training, fold.seed + fold.repeat)
-    return {
+    sets = [model.predict_set(X) for model in models]
+    result = {
         "test": split.test,
-        "sets": np.stack([model.predict_set(split.X_test) for model in models], axis=1),
-        "precise": first_best(training.fitted.mean(split.X_test)),
+        "sets": np.stack(sets, axis=1),
+        "precise": first_best(training.fitted.mean(X)),
         "alpha": np.array([model.level for model in models], dtype=float),
+        "always": np.any(
+            [always_in_sets(model, len(fold.data.labels)) for model in models], axis=0
+        ),
     }
+    if costs is not None:
+        best = [
+            costs.best(model.predict_proba(X), own) for model, own in zip(models, sets, strict=True)
+        ]
+        result["best"] = np.column_stack(best)
+        result["mean_cost"] = costs.matrix[split.y_test[:, None], result["best"]].mean(axis=0)
+    return result
 
 
-def _tables(names: list[str], aim: dict[str, Utility], case: Case) -> dict[str, pd.DataFrame]:
-    y = case.folds[0].data.y
-    measures = [
-        set_measures(rows["sets"], y[rows["test"]], rows["precise"], aim) | {"alpha": rows["alpha"]}
-        for rows in case.results
-    ]
-    results = {name: Case(case.folds, measures)[name] for name in measures[0]}
-    n_sets = results["n_sets"]
-    summary: Arrays = {}
-    for name in (*aim, "u65"):
-        summary |= estimate(name, results[name])
-    summary |= {name: mean(values) for name, values in results.items()}
-    for name in ON_SETS:
-        summary[name] = ratio(np.nansum(results[name] * n_sets, (0, 1)), n_sets.sum((0, 1)))
-    summary |= estimate("coverage", results["coverage"]) | {"n_sets": n_sets.sum((0, 1))}
-    axes = {"repeat": range(n_sets.shape[0]), "fold": range(n_sets.shape[1]), "predictor": names}
-    return {
-        "summary": tidy_table({"predictor": names}, summary),
-        "folds": tidy_table(axes, results),
-    }
+def _remarks(folds: Sequence[Fold], results: list[Arrays], tables: Tables) -> Iterator[str]:
+    """Name the classes that are mostly missed, or always included, at the least noise."""
+    table: pd.DataFrame = tables["by_class"]
+    least = table.noise.min()
+    table = table[(table.noise == least) & (table.predictor != "majority")]
+    for case in cases(folds, results):
+        data, always = case.folds[0].data, case["always"].max(axis=(0, 1))
+        if case.folds[0].noise == least:
+            yield from missed_classes(
+                table[table.dataset == data.name], f"On {data.name}, the sets"
+            )
+            yield from always_included(always, data.labels, f"of some folds of {data.name}")

@@ -38,19 +38,25 @@ class Simplex(DistanceOptions, Task):
         data, *others = settings.tables()
         if others or len(data.labels) != 3:
             raise UserError("task=simplex needs one data set with three classes, such as wine")
-        if self.row is not None and self.row >= len(data.y):
-            raise UserError(f"task.row={self.row}: {data.name} has the rows 0 to {len(data.y) - 1}")
+        place = {row: i for i, row in enumerate(data.row_numbers.tolist())}.get(self.row)
+        if self.row is not None and place is None:
+            last = data.row_numbers[-1]
+            raise UserError(f"task.row={self.row} is no labelled row of {data.name}'s, 0 to {last}")
         (distance,) = self.distances(settings.distance).values()
 
         def tables(results: list[Arrays]) -> Tables:
             (result,) = results
             points = pd.DataFrame(result["points"], columns=[f"p_{c}" for c in data.labels])
-            where = {"dataset": data.name, "row": result["row"].item(), "rank": points.index}
+            where = {
+                "dataset": data.name,
+                "row": data.row_numbers[result["row"]],
+                "rank": points.index,
+            }
             labels = pd.DataFrame(where | {"agrees": result["agrees"]})
             return {"members": pd.concat([labels, points], axis=1)}
 
         ensemble = settings.table_ensemble().build(settings.seed)
-        unit = Unit(locate_row, (data, ensemble, distance, self.row))
+        unit = Unit(locate_row, (data, ensemble, distance, place))
         return Plan([unit], tables, [data.record()], data.notes)
 
 

@@ -1,0 +1,69 @@
+"""A further file for a data set: rows to predict, or rows to be scored on."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from credal_exp.credal.arrays import Floats
+from credal_exp.data.dataset import Dataset
+from credal_exp.data.files import read_table
+from credal_exp.data.labels import class_codes, classes_among, labels_in
+from credal_exp.data.reading import ReadOptions
+from credal_exp.data.schema import without_features
+from credal_exp.data.table import Table
+from credal_exp.data.tables import counted
+from credal_exp.errors import UserError
+
+
+class NewRows(NamedTuple):
+    """A table, its features by the training schema, and its labels if it has the target column."""
+
+    table: Table
+    X: Floats
+    labels: pd.Series | None
+    notes: list[str]
+
+
+def read_new_rows(path: Path, data: Dataset, reading: ReadOptions) -> NewRows:
+    """Return every row of a file, read as the data set's own rows were."""
+    table = read_table(path, reading, data.expected or True)
+    X, labels = data.schema.transform(table), None
+    if data.expected and (target := table.look_up(data.expected.target)):
+        # Rows to predict often have "?" for a label.
+        labels = labels_in(table, target, reading.unlabelled, data.labels, ask=False)
+    blank = without_features(X)
+    found = list(data.schema.surprises(X[~blank] if blank.any() else X))
+    notes = [f"Read {table.where}: {len(X):,} rows."]
+    if unseen := {name: count for name, count, _ in found if count}:
+        notes.append(f"Cells with a category that training never had: {counted(unseen, None)}.")
+    if gaps := {name: count for name, _, count in found if count}:
+        notes.append(f"Gaps in columns that had none in training: {counted(gaps, None)}.")
+    if blank.any():
+        notes.append(f"Rows that have no feature at all: {blank.sum():,}.")
+    return NewRows(table, X, labels, notes)
+
+
+def with_test_rows(data: Dataset, path: Path, reading: ReadOptions) -> tuple[Dataset, Table]:
+    """Return the data set with the labelled rows of another file after its own, and their table."""
+    new = read_new_rows(path, data, reading)
+    if new.labels is None or not (labelled := (new.labels != "").to_numpy()).any():
+        raise UserError(f"test={path} has no labels in the target column, so it cannot be scored")
+    labels = new.labels[labelled]
+    classes = classes_among([*data.labels, *labels[class_codes(labels, data.labels) < 0]])
+    X, n = np.concatenate([data.X, new.X[labelled]]), len(data.y)
+    notes = [*new.notes, f"The scores are those of its {len(labels):,} labelled rows."]
+    if strangers := [label for label in classes if label not in data.labels]:
+        notes.append(f"Training never had its classes {', '.join(strangers)}.")
+    both = replace(
+        data,
+        X=X,
+        y=np.append(class_codes(data.labels, classes)[data.y], class_codes(labels, classes)),
+        labels=classes,
+        row_numbers=np.append(data.row_numbers, np.flatnonzero(labelled)),
+        notes=(*data.notes, *notes),
+        is_test=np.arange(len(X)) >= n,
+    )
+    return both, new.table.rows(labelled)

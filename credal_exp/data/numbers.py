@@ -1,0 +1,135 @@
+"""Numbers as people write them: with a decimal point or comma, thousands marks and units."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from credal_exp.credal.arrays import Bools, Floats
+from credal_exp.data.table import Table, is_typed, written
+
+SHEET_ERRORS = ["#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!"]
+TEXT_GAPS = ["", "?", "NA", "na", "N/A", "n/a", "<NA>", "NaN", "nan", "NAN", "NULL", "null"]
+TEXT_GAPS += SHEET_ERRORS
+# Among numbers and dates these are gaps too, and in any letter case. Among text they can be values.
+GAPS = [*map(str.lower, TEXT_GAPS), "none", "nat", "<null>", ".", "-", "--", "–", "—"]
+TRUTH_VALUES = {"true": 1.0, "false": 0.0}
+UNITS = r"[%$€£]"
+SAMPLE_ROWS = 1000
+
+_WHOLE = "[1-9]\\d{{0,2}}(?:[{} '\xa0\u202f]\\d{{3}})+|\\d+"
+_NUMBER = r"[+-]?(?:(?:{0})(?:[{1}]\d*)?|[{1}]\d+)(?:[eE][+-]?\d+)?|[+-]?(?i:inf|infinity)"
+NUMBER = {mark: _NUMBER.format(_WHOLE.format(other), mark) for mark, other in (".,", ",.")}
+EITHER_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"  # a number under both marks, but not the same one
+DURATION = r"(?:-?\d+ days?,? \+?)?\d+:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?|-?\d+ days"
+
+
+def sample_of(cells: pd.Series) -> pd.Series:
+    """Return up to `SAMPLE_ROWS` cells from all over a column."""
+    if len(cells) <= SAMPLE_ROWS:
+        return cells
+    return cells.iloc[np.random.default_rng(0).integers(len(cells), size=SAMPLE_ROWS)]
+
+
+def is_gap(cells: pd.Series) -> Bools:
+    """Mark the cells that stand for no number or date."""
+    return np.asarray(
+        cells.isna() if is_typed(cells) else cells.astype("str").str.lower().isin(GAPS)
+    )
+
+
+def numbers(cells: pd.Series, mark: str) -> Floats:
+    """Return the cells as numbers, with NaN for a gap and for anything else that is none.
+
+    True is 1, and a duration or a time of day is in seconds.
+    """
+    if cells.dtype.kind == "m":
+        cells = cells.dt.total_seconds()
+    if cells.dtype.kind in "iuf":
+        return cells.to_numpy(np.float64, na_value=np.nan)
+    if cells.dtype.kind == "M":
+        return np.full(len(cells), np.nan)
+    if cells.dtype == object:
+        text = written(cells)
+        stored = pd.to_numeric(cells.where(text == ""), errors="coerce").astype(float)
+        return np.where(text == "", stored, numbers(text, mark))
+    if mark == ".":
+        try:
+            return _parsed(cells.mask(cells.isin(TEXT_GAPS)))
+        except pa.ArrowInvalid:
+            pass
+    bare = _bare(cells)
+    digits = bare.where(bare.str.fullmatch(NUMBER[mark]))
+    values = _parsed(digits.str.replace(rf"[^\w+\-{mark}]", "", regex=True).str.replace(",", "."))
+    if (others := np.isnan(values)).any():
+        values = values.copy()
+        values[others] = _truths_and_durations(cells[others])
+    return values
+
+
+def shown_mark(table: Table, columns: Sequence[str]) -> str | None:
+    """Return the decimal mark that more cells need in order to be numbers, if any needs one."""
+    texts = [written(table.cells[name]) for name in columns if not is_typed(table.cells[name])]
+    for chosen in (sample_of, _with_a_mark) if texts else ():
+        cells = _bare(pd.concat(map(chosen, texts), ignore_index=True))
+        point, comma = (cells.str.fullmatch(NUMBER[mark]) for mark in ".,")
+        if (point != comma).any():
+            return "," if comma.sum() > point.sum() else "."
+    return None
+
+
+def either_way(cells: pd.Series) -> Bools:
+    """Mark the cells, such as 1,234, whose value depends on the decimal mark."""
+    if is_typed(cells):
+        return np.zeros(len(cells), dtype=bool)
+    return np.asarray(_bare(written(cells)).str.fullmatch(EITHER_WAY))
+
+
+def own_mark(table: Table, columns: Sequence[str], given: str | None) -> str | None:
+    """Return a table's decimal mark: the one that it shows, or else the `given` one.
+
+    Without either, a point is a decimal point unless it looks like a thousands mark.
+    """
+    if mark := shown_mark(table, columns) or given:
+        return mark
+    for name in columns:
+        cells = table.cells[name]
+        if not (unclear := either_way(cells)).any():
+            continue
+        values = np.abs(numbers(cells, "."))
+        # Beside 300, a column's 2.007 is hardly a small number.
+        has_large = np.nanmax(values[~unclear], initial=0) >= max(100, values[unclear].max())
+        has_comma = written(cells[unclear]).str.contains(",").any()
+        if has_comma or has_large or table.layout.separator == ";":
+            raise unclear_mark(table, name, unclear)
+        mark = "."
+    return mark
+
+
+def unclear_mark(table: Table, column: str, cells: Bools) -> Exception:
+    """Return the error for cells that can be read in two ways."""
+    problem = "has a decimal or a thousands mark; name the decimal one by decimal=comma or =point"
+    return table.fault(column, cells, problem)
+
+
+def _with_a_mark(cells: pd.Series) -> pd.Series:
+    return cells[cells.str.contains(".", regex=False) | cells.str.contains(",", regex=False)]
+
+
+def _bare(cells: pd.Series) -> pd.Series:
+    """Drop a currency or per-cent sign, and spell the minus sign in ASCII."""
+    unit = rf"{UNITS}[ \xa0]?|[ \xa0]?{UNITS}"
+    return cells.str.replace(unit, "", regex=True).str.replace("−", "-")
+
+
+def _parsed(cells: pd.Series) -> Floats:
+    return pa.array(cells).cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def _truths_and_durations(cells: pd.Series) -> Floats:
+    values = cells.str.lower().map(TRUTH_VALUES).to_numpy(np.float64, copy=True)
+    if (spans := np.asarray(cells.str.fullmatch(DURATION))).any():
+        whole = cells[spans].str.replace(r"^([^:]*:\d\d)$", r"\1:00", regex=True)
+        values[spans] = pd.to_timedelta(whole, errors="coerce").dt.total_seconds()
+    return values

@@ -1,0 +1,205 @@
+"""The schema: what training showed of each column, by which all new rows are read."""
+
+from collections.abc import Collection, Iterator, Sequence
+from copy import copy
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+
+from credal_exp.credal.arrays import Bools, Floats
+from credal_exp.data import dates
+from credal_exp.data.features import UNSEEN, Feature, categories_of, category_codes, kind_of
+from credal_exp.data.numbers import (
+    either_way,
+    is_gap,
+    numbers,
+    own_mark,
+    sample_of,
+    shown_mark,
+    unclear_mark,
+)
+from credal_exp.data.table import Table, is_typed, written
+
+USUAL_SEPARATOR = {".": ",", ",": ";"}
+
+
+class Schema(TransformerMixin, BaseEstimator):
+    """Turns a `Table` or a data frame into (n, P) numbers: a category as its position, a date as
+    days, and a gap as NaN. New rows never change it.
+
+    `decimal` ("." or ",") and `dayfirst` settle what the cells leave open. The columns
+    `categorical` and `numeric` are read so, whatever they look like.
+    """
+
+    def __init__(
+        self,
+        decimal: str | None = None,
+        dayfirst: bool | None = None,
+        categorical: Collection[str] = (),
+        numeric: Collection[str] = (),
+    ) -> None:
+        self.decimal = decimal
+        self.dayfirst = dayfirst
+        self.categorical = categorical
+        self.numeric = numeric
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        """Learn each column's kind and conventions."""
+        self.fit_transform(X)
+        return self
+
+    def fit_transform(self, X: Any, y: object = None) -> Floats:
+        """Learn each column's kind and conventions, and return the rows."""
+        table = _as_table(X)
+        declared = {*self.categorical, *table.nominal} - set(self.numeric)
+        guess = shown_mark(table, [name for name in table.cells if name not in declared])
+        kinds = {
+            name: "text" if name in declared else kind_of(cells, guess or self.decimal or ".")
+            for name, cells in table.cells.items()
+        }
+        kinds |= {name: "number" for name in self.numeric if kinds.get(name) == "text"}
+        self.mark_ = own_mark(table, _of_kind(kinds, "number"), self.decimal)
+        self.separator_ = table.layout.separator
+        dayfirst = self._order(table, _of_kind(kinds, "date"))
+        values = np.empty((len(table.cells), len(kinds)), order="F")
+        self.features_ = tuple(
+            self._learned(table, name, kind, dayfirst, values[:, j])
+            for j, (name, kind) in enumerate(kinds.items())
+        )
+        return values
+
+    def transform(self, X: Any) -> Floats:
+        """Return new rows, from the columns of the same names.
+
+        They follow training's conventions, unless they plainly have others.
+        """
+        table = _as_table(X)
+        columns = {
+            table.find(feature.name, "feature column"): feature for feature in self.features_
+        }
+        kinds = {column: feature.kind for column, feature in columns.items()}
+        mark = self._mark_of_new_rows(
+            table, {c: f for c, f in columns.items() if f.kind == "number"}
+        )
+        dayfirst = self._order(table, _of_kind(kinds, "date"))
+        values = np.empty((len(table.cells), len(columns)), order="F")
+        for j, (column, feature) in enumerate(columns.items()):
+            cells = table.cells[column]
+            if feature.kind == "text":
+                values[:, j] = category_codes(cells, feature.categories, (mark, self.mark_ or "."))
+                continue
+            if feature.kind == "date":
+                values[:, j] = dates.days(table, column, dayfirst, feature.dates)[0]
+                dates.check_century(table, column, values[:, j], feature.dates)
+            else:
+                values[:, j] = numbers(cells, mark)
+                _check_per_cent(table, column, feature, values[:, j])
+            _check_cells(
+                table, column, values[:, j], f"a {feature.kind}, as the training cells are"
+            )
+        return values
+
+    def only(self, columns: Sequence[int]) -> "Schema":
+        """Return the schema of some of the features."""
+        part = copy(self)
+        part.features_ = tuple(self.features_[j] for j in columns)
+        return part
+
+    def surprises(self, values: Floats) -> Iterator[tuple[str, int, int]]:
+        """Yield each column in which new rows have unseen categories, or gaps that training never
+        had, with the numbers of both."""
+        for feature, column in zip(self.features_, values.T, strict=True):
+            unseen = int((column == UNSEEN).sum()) if feature.kind == "text" else 0
+            gaps = 0 if feature.has_gaps else int(np.isnan(column).sum())
+            if unseen or gaps:
+                yield feature.name, unseen, gaps
+
+    def _learned(
+        self, table: Table, name: str, kind: str, dayfirst: bool | None, values: Floats
+    ) -> Feature:
+        """Fill `values` with a training column, and return what it shows."""
+        cells, mark = table.cells[name], self.mark_ or "."
+        found: dict[str, Any] = {}
+        if kind == "text":
+            found["categories"] = categories_of(cells)
+            values[:] = category_codes(cells, found["categories"], (mark, mark))
+        elif kind == "date":
+            values[:], found["dates"] = dates.days(table, name, dayfirst)
+        else:
+            values[:] = numbers(cells, mark)
+            sizes = np.abs(values[np.abs(values) > 0])
+            found["magnitudes"] = (float(sizes.min()), float(sizes.max())) if len(sizes) else None
+            found["in_per_cent"] = _has_per_cent(cells)
+        if kind != "text":
+            _check_cells(table, name, values, f"a {kind}, as the others are", offer_text=True)
+        return Feature(name, kind, has_gaps=bool(np.isnan(values).any()), **found)
+
+    def _order(self, table: Table, columns: list[str]) -> bool | None:
+        shown = dates.shown_order(table, columns)
+        return self.dayfirst if shown is None else shown
+
+    def _mark_of_new_rows(self, table: Table, columns: dict[str, Feature]) -> str:
+        """Return the mark that they show, or else the user's, or else training's, unless their
+        separator or the sizes of their numbers speak against that."""
+        if shown := shown_mark(table, list(columns)) or self.decimal:
+            return shown
+        mark = self.mark_ or "."
+        is_alike = table.layout.separator in (self.separator_, USUAL_SEPARATOR[mark])
+        for column, feature in columns.items():
+            if (unclear := either_way(table.cells[column])).any():
+                cells = table.cells[column][unclear]
+                ours, other = (
+                    feature.strangeness(numbers(cells, each)) for each in (mark, ",."[mark == ","])
+                )
+                has_lead = is_alike and (self.mark_ or not written(cells).str.contains(",").any())
+                if other + 1 < ours or (other < ours + 1 and not has_lead):
+                    raise unclear_mark(table, column, unclear)
+        return mark
+
+
+def without_features(values: Floats) -> Bools:
+    """Mark the rows, as a schema gives them, that are all gaps."""
+    rows = np.flatnonzero(np.isnan(values[:, 0]))
+    return np.isin(np.arange(len(values)), rows[np.isnan(values[rows]).all(axis=1)])
+
+
+def _as_table(X: Any) -> Table:
+    return X if isinstance(X, Table) else Table.of("X", X)
+
+
+def _of_kind(kinds: dict[str, str], kind: str) -> list[str]:
+    return [name for name in kinds if kinds[name] == kind]
+
+
+def _has_per_cent(cells: Any) -> bool:
+    return not is_typed(cells) and bool(written(sample_of(cells)).str.endswith("%").any())
+
+
+def _check_per_cent(table: Table, column: str, feature: Feature, values: Floats) -> None:
+    """Raise if one table has 12% where the other seems to have 0.12."""
+    if feature.in_per_cent != _has_per_cent(table.cells[column]):
+        rescaled = values * 100 if feature.in_per_cent else values / 100
+        if feature.strangeness(rescaled) < feature.strangeness(values):
+            had = "in per cent" if feature.in_per_cent else "fractions"
+            problem = f"seems to be on another scale than the training cells, which are {had}"
+            raise table.fault(column, np.abs(values) > 0, f"{problem}; write both alike")
+
+
+def _check_cells(
+    table: Table, column: str, values: Floats, expected: str, offer_text: bool = False
+) -> None:
+    """Raise for a cell that could not be read, or is infinite."""
+    if np.isfinite(values).all():
+        return
+    if (stray := np.isnan(values) & ~is_gap(table.cells[column])).any():
+        as_text = (
+            f", or pass 'categorical=[{column}]'"
+            if table.layout.names
+            else ", or give the column the dtype category"
+        )
+        raise table.fault(
+            column, stray, f"is not {expected}. Mend or empty the cell{as_text * offer_text}"
+        )
+    if np.isinf(values).any():
+        raise table.fault(column, np.isinf(values), "is infinite. Mend or empty the cell")

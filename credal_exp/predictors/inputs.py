@@ -1,0 +1,100 @@
+"""How the classifiers take their input: arrays, and data frames through the command's schema."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_consistent_length, column_or_1d
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+from credal_exp.credal.arrays import Bools, Ints
+from credal_exp.data.encoding import Rescaler, TableEncoder
+from credal_exp.data.schema import Schema, without_features
+from credal_exp.data.table import Table
+from credal_exp.ensembles.dependence import Dependence, copies_in
+from credal_exp.ensembles.fitted import Features
+from credal_exp.ensembles.forest import classes_and_codes
+
+ARRAYS: dict[str, Any] = {"accept_sparse": "csr", "ensure_all_finite": "allow-nan"}
+
+
+class TableClassifier(ClassifierMixin, BaseEstimator):
+    """A classifier of arrays, and of pandas and polars frames with text, dates and gaps.
+
+    After `fit`, `schema_` is what training showed of a frame's columns, or None.
+    """
+
+    __metadata_request__fit = {"groups": True}  # noqa: RUF012
+
+    schema_: Schema | None
+
+    def _takes_input_as_it_is(self) -> bool:
+        """Return whether the user's own estimators make sense of `X`."""
+        return False
+
+    def _training_rows(self, X: Features, y: ArrayLike) -> tuple[Features, Ints, Any]:
+        """Learn the features and `classes_`. Return the rows, their classes, and their encoder."""
+        as_it_is, self.schema_ = self._takes_input_as_it_is(), None
+        if not _is_frame(X):
+            X, labels = validate_data(self, X, y, dtype=None if as_it_is else "numeric", **ARRAYS)
+        else:
+            validate_data(self, X, y, skip_check_array=True)
+            labels = check_array(
+                column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y"
+            )
+            check_consistent_length(X, labels)
+        self.classes_, codes = classes_and_codes(labels)
+        if as_it_is or issparse(X):
+            return X, codes, None
+        if not _is_frame(X):
+            return X, codes, Rescaler() if len(Rescaler().fit(X).columns_) else None
+        self.schema_ = Schema()
+        return (
+            self.schema_.fit_transform(self._table(X)),
+            codes,
+            TableEncoder.of(self.schema_.features_),
+        )
+
+    def _new_rows(self, X: Features) -> Features:
+        """Return rows to predict, in the form that `_training_rows` gave."""
+        check_is_fitted(self, "model_")
+        as_it_is = self._takes_input_as_it_is()
+        if self.schema_ is None and not (as_it_is and _is_frame(X)):
+            return validate_data(
+                self, X, reset=False, dtype=None if as_it_is else "numeric", **ARRAYS
+            )
+        if not _is_frame(X):
+            X = check_array(X.toarray() if issparse(X) else X, dtype=None, ensure_all_finite=False)
+        validate_data(self, X, reset=False, skip_check_array=True)
+        return X if self.schema_ is None else self.schema_.transform(self._table(X))
+
+    def _sets_of(self, predict: Callable[[Features], Bools], X: Features) -> Bools:
+        """Return the sets of new rows. A frame's row with no feature at all gets every class."""
+        X = self._new_rows(X)
+        sets = predict(X)
+        return sets if self.schema_ is None else sets | without_features(X)[:, None]
+
+    def _table(self, X: Features) -> Table:
+        """Return a frame under training's names, which scikit-learn has checked by now."""
+        names = getattr(self, "feature_names_in_", range(self.n_features_in_))
+        return Table.of("X", X if _is_frame(X) else pd.DataFrame(X), list(map(str, names)))
+
+
+def dependence_of(
+    X: Features, groups: ArrayLike | Dependence | None, find_copies: bool
+) -> Dependence:
+    """Return how the rows of `fit` hang together. The command knows, and hands that over."""
+    if isinstance(groups, Dependence):
+        return groups
+    codes: NDArray[Any] | None = None
+    if groups is not None:
+        check_consistent_length(X, groups)
+        codes = pd.factorize(column_or_1d(groups), sort=True, use_na_sentinel=False)[0]
+    return Dependence(codes, copies_in(X) if find_copies else None)
+
+
+def _is_frame(X: Features) -> bool:
+    return hasattr(X, "columns") and hasattr(X, "shape")
