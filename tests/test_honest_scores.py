@@ -70,7 +70,8 @@ def test_labels_that_cannot_be_learned_are_not(run, table, option, leaky):
     shares = table.y.value_counts(normalize=True).cumsum().to_numpy()
     best_constant = (shares * plain.g65(np.arange(1, 4))).max()
     more = "task.tuning=[cv,oob]", "task.extra=[calibrated]", "task.coverage=0.9"
-    run(*SMALL, *more, *filter(None, [option]))
+    printed = run(*SMALL, *more, *filter(None, [option]))
+    assert ("not guaranteed" in printed) == (option == "time=day")
     summary = pd.read_csv("out/summary.csv").set_index("predictor")
     assert (summary.u65 <= best_constant + 3 * summary.u65_se + 1e-6).all()
     assert summary.coverage["kl-ead@0.9"] > 0.9 - 3 * summary.coverage_se["kl-ead@0.9"]

@@ -80,6 +80,18 @@ WAYS_TO_SAVE = {
             .replace("None", "?")
         )
     ),
+    "spaces and commas.txt": text(
+        lambda t: "Some irises\n\n" + plain(t, sep=" ", decimal=",", na_rep="?")
+    ),
+    "spaces and a tab.data": text(
+        lambda t: (
+            plain(t, header=False, na_rep="?")
+            .replace(",", "   ")
+            .replace("   set", "\tset")
+            .replace("   ver", "\tver")
+            .replace("   vir", "\tvir")
+        )
+    ),
     "doubled tabs.txt": text(lambda t: plain(t, sep="\t", na_rep="?").replace("\t", "\t\t", 17)),
     "write.table.txt": text(
         lambda t: t.to_csv(sep=" ", na_rep="NA", quoting=csv.QUOTE_NONNUMERIC, index_label=False)
@@ -206,6 +218,11 @@ def changed(column, value, rows=5):
             "header=1 or header=false",
         ),
         (changed("species", "N/a"), [], "'unlabelled=[N/a]'"),
+        (
+            lambda t: "x,y\n" + "".join(f"24-05-{d},{d % 2}\n" for d in range(10, 30)),
+            [],
+            "start with its year",
+        ),
         (plain, ["header=200"], "no such row"),
         (lambda t: "x;y\n" + "2.007;a\n300;b\n" * 9, [], "decimal="),
         (lambda t: "x,y\n" + "13/02/2024,a\n02/13/2024,b\n" * 9, [], "another order"),

@@ -58,12 +58,15 @@ def days(
         )
     if dayfirst is None and trained and trained.separator == separator:
         dayfirst = trained.dayfirst
+    short = dates.str.extract(SHORT_YEAR)
+    if dayfirst is None and not trained and _may_start_with_year(fields, short[1].astype(float)):
+        problem = "may start with its year; write that in full, or else pass dayfirst="
+        raise table.fault(column, (dates != "").to_numpy()[which], problem)
     dayfirst = shown.pop() if shown else dayfirst
     if dayfirst is None and (unclear := (fields[0] - fields[2]).abs() > 0).any():
         problem = "could be day/month or month/day; say which by dayfirst=true or dayfirst=false"
         raise table.fault(column, unclear.to_numpy()[which], problem)
 
-    short = dates.str.extract(SHORT_YEAR)
     if has_short_years := bool(short[1].notna().any()):
         years = _full_years(short[1].dropna().astype(int), trained and trained.years)
         dates = (short[0] + years.astype("str") + short[2]).reindex(dates.index).fillna(dates)
@@ -104,6 +107,12 @@ def _fields(dates: pd.Series) -> pd.DataFrame:
 
 def _orders(fields: pd.DataFrame) -> set[bool]:
     return {dayfirst for dayfirst, day in ((True, 0), (False, 2)) if (fields[day] > 12).any()}
+
+
+def _may_start_with_year(fields: pd.DataFrame, last: pd.Series) -> bool:
+    """Return whether dates such as 24-05-17 would lie much closer together with the year first."""
+    can = last.max() <= 31 and last.min() >= 1 and fields[2].max() <= 12
+    return bool(can and last.nunique() > max(9, 3 * fields[0].nunique()))
 
 
 def _full_years(short: pd.Series, trained: tuple[int, int] | None) -> pd.Series:

@@ -78,29 +78,28 @@ def _dialects(sample: str) -> list[Dialect]:
     """Return the ways in which the file may be written, the likeliest first."""
     import clevercsv
 
-    lines = [line for line in sample.splitlines() if line.strip()]
+    lines = [line.strip(" ") for line in sample.splitlines() if line.strip()]
+
+    def on_most_lines(pattern: str) -> bool:
+        return 2 * sum(bool(re.search(pattern, line)) for line in lines) > len(lines)
+
     separators = [
-        mark
-        for mark in SEPARATORS
-        if 2 * sum(mark in line for line in lines) > len(lines)
-        or (mark in lines[0] and mark in lines[-1])
+        m for m in SEPARATORS if on_most_lines(re.escape(m)) or all(m in lines[i] for i in (0, -1))
     ]
-    # Spaces separate cells only where nothing else does, and most lines have one.
-    is_spaced = (
-        not separators
-        and " " in lines[0].strip()
-        and 2 * sum(" " in line.strip() for line in lines) > len(lines)
-    )
-    separators = separators or [" " if is_spaced else ","]
-    found = clevercsv.Detector().detect(sample[:SAMPLE_CHARACTERS], separators)
-    separator = (found and found.delimiter) or max(separators, key=sample.count)
+    # Spaces separate cells where nothing else does, or where a comma is only ever a decimal one.
+    has_decimal_commas = not re.search(r"(?<!\d),|,(?!\d)|\d,\d+,", "\n".join(lines[:-1]))
+    if " " in lines[0] and on_most_lines(" ") and separators in ([], [","] * has_decimal_commas):
+        separators = [" "]
+    found = clevercsv.Detector().detect(sample[:SAMPLE_CHARACTERS], separators or [","])
+    separator = (found and found.delimiter) or max(separators or [","], key=sample.count)
     escape = "\\" if found and found.escapechar == "\\" else None
     plain = Dialect(separator, (found and found.quotechar) or '"', escape)
     aligned = plain._replace(runs=r"[ \t]+")
     others = [plain._replace(escape=None if escape else "\\")]
     if separator == "\t":
         others += [plain._replace(runs=r" *\t[ \t]*"), aligned]
-    return [*[aligned] * (separator == " "), plain, *others]
+    is_aligned = separator == " " or (separator == "\t" and on_most_lines(r"\d  +-?\d"))
+    return [*[aligned] * is_aligned, plain, *others]
 
 
 def _grid(
@@ -119,7 +118,10 @@ def _grid(
     def on_odd_row(row: Any) -> str:
         filled = sum(map(_n_filled, dialect.split(row.text)))
         is_above = row.number < first_full
-        is_remark = is_above and (is_title(filled, width) or row.text.startswith("#"))
+        # A title is short, or marked as a comment, or has an empty line under it.
+        is_remark = is_above and (
+            is_title(filled, width) or row.text.startswith("#") or not lines[row.number]
+        )
         harmless = not filled or row.number < header_row or is_remark
         may_be_names = is_above and row.actual_columns == width - 1 and not ragged
         (skipped if harmless else ragged).append(row)

@@ -5,6 +5,7 @@ from copy import copy
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from credal_exp.credal.arrays import Bools, Floats
@@ -52,6 +53,10 @@ class Schema(TransformerMixin, BaseEstimator):
     def fit_transform(self, X: Any, y: object = None) -> Floats:
         """Learn each column's kind and conventions, and return the rows."""
         table = _as_table(X)
+        if table.cells.empty:
+            raise ValueError(
+                f"{table.where} needs rows and columns, but has the shape {table.cells.shape}"
+            )
         declared = {*self.categorical, *table.nominal} - set(self.numeric)
         guess = shown_mark(table, [name for name in table.cells if name not in declared])
         kinds = {
@@ -100,6 +105,11 @@ class Schema(TransformerMixin, BaseEstimator):
             )
         return values
 
+    def takes_as_it_is(self, X: Any) -> bool:
+        """Return whether a frame is all plain numbers, like training's, and needs no reading."""
+        is_plain = isinstance(X, pd.DataFrame) and all(d.kind in "iuf" for d in set(X.dtypes))
+        return is_plain and all(f.kind == "number" and not f.in_per_cent for f in self.features_)
+
     def only(self, columns: Sequence[int]) -> "Schema":
         """Return the schema of some of the features."""
         part = copy(self)
@@ -136,7 +146,8 @@ class Schema(TransformerMixin, BaseEstimator):
         return Feature(name, kind, has_gaps=bool(np.isnan(values).any()), **found)
 
     def _order(self, table: Table, columns: list[str]) -> bool | None:
-        shown = dates.shown_order(table, columns)
+        """Return the order of day and month for a column that does not show its own."""
+        shown = dates.shown_order(table, columns) if len(columns) > 1 else None
         return self.dayfirst if shown is None else shown
 
     def _mark_of_new_rows(self, table: Table, columns: dict[str, Feature]) -> str:

@@ -63,12 +63,12 @@ def in_set_table(
 def missed_classes(by_class: pd.DataFrame, sets_of: str) -> Iterator[str]:
     """Yield a sentence on the classes that the sets mostly miss, if there are any."""
     missed = by_class[by_class.coverage < MOSTLY].sort_values("coverage", kind="stable")
-    worst = missed.drop_duplicates("class")
-    found = {
-        row["class"]: f"{round(row.coverage * row.rows):,} of {row.rows:,} rows"
-        + (f" for {row.predictor}" if "predictor" in row else "")
-        for _, row in worst.iterrows()
-    }
+    found = {}
+    for label, rows in missed.groupby("class", sort=False):
+        worst, others = rows.iloc[0], len(rows) - 1
+        whose = f" for {worst.predictor}" if "predictor" in rows else ""
+        found[str(label)] = f"{round(worst.coverage * worst.rows):,} of {worst.rows:,} rows{whose}"
+        found[str(label)] += f", and under half for {others} more" * bool(others)
     if found:
         yield f"{sets_of} mostly miss these classes, holding them in only: {counted(found)}."
 

@@ -66,6 +66,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
             return validate_data(
                 self, X, reset=False, dtype=None if as_it_is else "numeric", **ARRAYS
             )
+        if self.schema_ is not None and self.schema_.takes_as_it_is(X):
+            return validate_data(self, X, reset=False, dtype=np.float64, **ARRAYS)
         if not _is_frame(X):
             X = check_array(X.toarray() if issparse(X) else X, dtype=None, ensure_all_finite=False)
         validate_data(self, X, reset=False, skip_check_array=True)

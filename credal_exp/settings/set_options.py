@@ -13,6 +13,7 @@ from credal_exp.credal.rules import SETS, CredalRule, FunctionRule, Rule, rule_o
 from credal_exp.credal.sets import TIE_RULES
 from credal_exp.credal.tuning import PAPER_GRID
 from credal_exp.credal.utilities import UTILITIES, Utility, rewards
+from credal_exp.data.dataset import Dataset
 from credal_exp.data.members import read_class_matrix
 from credal_exp.ensembles.kinds import has_bootstrap
 from credal_exp.errors import UserError
@@ -100,6 +101,15 @@ class DecisionOptions(SetOptions):
     def costs(self, labels: Sequence[str], settings: Settings) -> Costs | None:
         """Return the costs of a data set's classes."""
         return None if self.cost is None else Costs(read_class_matrix(self.cost, labels, settings))
+
+
+def limits_of_guarantee(datasets: Sequence[Dataset]) -> list[str]:
+    """Return what a user who asks for a coverage has to know of it on these data sets."""
+    if any(data.dependence.times is not None for data in datasets):
+        return ["Rows in time are not exchangeable, so the coverage is aimed at, not guaranteed."]
+    if any(data.dependence.groups is not None for data in datasets):
+        return ["The coverage is guaranteed on average over new groups, each counting the same."]
+    return []
 
 
 def check_out_of_bag(settings: Settings) -> None:

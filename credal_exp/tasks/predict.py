@@ -8,6 +8,7 @@ import pandas as pd
 
 from credal_exp.cache import Arrays
 from credal_exp.credal.arrays import Floats
+from credal_exp.credal.conformal import Calibration
 from credal_exp.credal.deciders import CautiousSet
 from credal_exp.data.dataset import Dataset
 from credal_exp.data.new_rows import read_new_rows
@@ -34,7 +35,7 @@ from credal_exp.predictors.models import Predictor, Standalone, always_in_sets, 
 from credal_exp.run.units import Unit
 from credal_exp.settings.methods import PREDICTORS, predictor
 from credal_exp.settings.own_methods import MethodName
-from credal_exp.settings.set_options import check_out_of_bag
+from credal_exp.settings.set_options import check_out_of_bag, limits_of_guarantee
 from credal_exp.settings.shared import Settings
 
 
@@ -91,6 +92,7 @@ class Predict(PredictingTask):
 
         unit = Unit(fit_and_predict, (chosen, training, X, settings.seed))
         notes = [*data.notes, *new.notes]
+        notes += limits_of_guarantee([data]) if isinstance(chosen, Calibration) else []
         return Plan([unit], tables, [data.record()], notes, solo=True, remarks=remarks)
 
     def _predictor(self, settings: Settings, data: Dataset) -> Predictor:

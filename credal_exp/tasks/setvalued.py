@@ -24,7 +24,7 @@ from credal_exp.options import OneOrMore, OpenFraction, Some, listed, option
 from credal_exp.predictors.models import Predictor, always_in_sets, fit_models
 from credal_exp.settings.methods import PREDICTORS, named, predictor
 from credal_exp.settings.own_methods import MethodName
-from credal_exp.settings.set_options import DecisionOptions, check_out_of_bag
+from credal_exp.settings.set_options import DecisionOptions, check_out_of_bag, limits_of_guarantee
 from credal_exp.settings.shared import Settings
 
 BASELINES = ("ndc", "crf", "ch0")
@@ -68,6 +68,7 @@ class SetValued(DecisionOptions, FoldTask):
 
         notes = [OTHER_COPY] * any(d.is_papers and d.source != "authors" for d in datasets)
         notes += [NO_TREES] * ("crf" not in names)
+        notes += limits_of_guarantee(datasets) if self.coverage else []
         return replace(
             plan,
             summarise=tables,
