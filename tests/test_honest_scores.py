@@ -275,10 +275,15 @@ def test_every_protocol_takes_groups_time_and_a_test_file(command, task, option)
     assert result.status == 2 * ((task, option) == ("ood", "test=new.csv")), result.err
 
 
-def test_too_few_groups_and_a_gap_in_time_are_refused(refusal):
-    visits(4, 9).assign(day=[None, *range(35)]).to_csv("t.csv", index=False)
-    assert "only 4 folds, not 10" in refusal("dataset=t.csv", "group=patient", "target=y")
-    assert "time= needs a time in every row" in refusal("dataset=t.csv", "time=day", "target=y")
+def test_few_groups_give_fewer_folds_and_what_cannot_be_split_is_refused(run, refusal):
+    visits(4, 9).assign(day=[None, *range(35)], week=np.tile(range(9), 4)).to_csv(
+        "t.csv", index=False
+    )
+    call = "dataset=t.csv", "target=y", "distance=kl", *QUICK
+    assert "time= needs a time in every row" in refusal(*call, "time=day")
+    assert "cannot be split" in refusal(*call, "time=week", "group=patient")
+    assert "only 4 folds, not 10" in run(*call, "group=patient", "task.repeats=2")
+    assert len(pd.read_csv("out/folds.csv").query("predictor == 'ndc'")) == 8
 
 
 def test_each_predictors_mean_cost(run):

@@ -156,6 +156,7 @@ def test_new_rows_follow_training_unless_they_plainly_do_not(run, new, values):
     [
         (GERMAN, "noise,price,seen\n1,5.150,2000-01-01", "decimal="),
         (GERMAN, "noise;price;seen\n0,5;1.5;2000-01-01", "is not a number"),
+        (GERMAN, "noise,price,seen\n0,5,7,2000-01-01", "it has 3 cells"),
         (GERMAN, "noise;price;seen\n1;5;01-02-2000", "dayfirst="),
         ("x,y\n" + "12%,a\n40%,b\n55%,b\n" * 4, "x\n0.4", "another scale"),
         ("x,y\n" + "14/03/31,a\n14/03/40,b\n14/03/45,b\n" * 4, "x\n1935-01-01", "a century"),

@@ -7,7 +7,6 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 from credal_exp.command.compare import Compare, comparison, runs_in
 from credal_exp.command.composing import Request
@@ -31,24 +30,21 @@ def run_all(request: Request, program: Sequence[str], command: str, say: Say) ->
     plans = [planned(call) for call in request.calls]
     check_typed_keys(plans)
     with ExitStack() as stack, announced_compilation(say):
-        new = (
-            None if all(each.settings.out for each in plans) else stack.enter_context(_new_folder())
-        )
-        jobs: list[Job | Rebuild] = []
-        tops: dict[Path, list[Any]] = {}
-        for number, each in enumerate(plans):
-            top = each.settings.out or new
-            assert top is not None
-            in_sweep = request.is_sweep and each.plan is not None
-            jobs.append(_job(each, top / str(number) if in_sweep else top, program))
-            tops.setdefault(top, []).extend([jobs[-1]] * in_sweep)
-        for top in tops:
+        needs_folder = not all(each.settings.out for each in plans)
+        new = stack.enter_context(_new_folder()) if needs_folder else RUNS
+        tops = [each.settings.out or new for each in plans]
+        jobs = [
+            _job(each, top / str(number) if request.is_sweep and each.plan else top, program)
+            for number, (each, top) in enumerate(zip(plans, tops, strict=True))
+        ]
+        for top in dict.fromkeys(tops):
             stack.enter_context(claimed(top))
         for job in jobs:
             with nullcontext() if job.out in tops else claimed(job.out):
                 job.run(say)
-        for top, swept in tops.items():
-            if swept:
+        for top in dict.fromkeys(tops):
+            own = (job for job, its in zip(jobs, tops, strict=True) if its == top != job.out)
+            if swept := [job for job in own if isinstance(job, Job)]:
                 _summary(swept, top, command).run(say)
 
 

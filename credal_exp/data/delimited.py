@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from credal_exp.data.headers import is_title
-from credal_exp.data.limits import check_limits
+from credal_exp.data.limits import FEWEST_ROWS, check_limits
 from credal_exp.errors import UserError
 
 SAMPLE_CHARACTERS = 20_000
@@ -144,18 +144,21 @@ def _grid(
     grid = _without_empty_lines(grid, path, codec, dialect)
     if not ragged:
         return grid
-    # The header is one cell short: R leaves its row names unnamed, and some rows end in a comma.
-    (names,) = dialect.split(ragged[0].text)
-    below = grid.loc[ragged[0].number :]
-    if (below.iloc[:, -1].str.strip() == "").all():
-        names = [*names, ""]
-    elif (
-        below.iloc[:, 0].is_unique and pd.to_numeric(pd.Series(names), errors="coerce").isna().all()
-    ):
-        names = ["", *names]
-    else:
+    (names,), number = dialect.split(ragged[0].text), ragged[0].number
+    below, is_quoted = grid.loc[number:], ragged[0].text.startswith(dialect.quote)
+    if not (header := _completed_header(names, below, is_quoted)):
         raise refusal()
-    return pd.concat([pd.DataFrame([names], [ragged[0].number], grid.columns, "str"), below])
+    return pd.concat([pd.DataFrame([header], [number], grid.columns, "str"), below])
+
+
+def _completed_header(names: list[str], rows: pd.DataFrame, is_quoted: bool) -> list[str] | None:
+    """Return a header that is one cell short with that cell, if the rows explain it: they end in a
+    separator, or start with the row names that R leaves unnamed."""
+    if (rows.iloc[:, -1].str.strip() == "").all():
+        return [*names, ""]
+    are_words = pd.to_numeric(pd.Series(names), errors="coerce").isna().all()
+    are_row_names = rows.iloc[:, 0].is_unique and (is_quoted or len(rows) >= FEWEST_ROWS)
+    return ["", *names] if are_words and are_row_names else None
 
 
 def _parsed(path: Path, codec: str, dialect: Dialect, width: int, on_odd_row: Any) -> pd.DataFrame:
@@ -190,12 +193,9 @@ def _without_empty_lines(
     for _, column in grid.items():
         if (blank := blank[(column.loc[blank] == "").to_numpy()]).empty:
             return grid
-    with (
-        io.StringIO(dialect.evened(path.read_text(codec)))
-        if dialect.runs
-        else path.open(encoding=codec) as file
-    ):
-        is_empty = np.array([not row for row in dialect.split(file)])
+    with path.open(encoding=codec) as file:
+        rows = dialect.split(dialect.evened(file.read()) if dialect.runs else file)
+        is_empty = np.array([not row for row in rows])
     if grid.shape[1] == 1:  # there it is how a spreadsheet writes an empty cell
         is_empty[: np.flatnonzero(~is_empty)[-1]] = False
     return grid.drop(blank.intersection(np.flatnonzero(is_empty) + 1))

@@ -13,7 +13,7 @@ from credal_exp.data.numbers import is_gap, numbers
 from credal_exp.data.table import Layout, Table, as_text, is_empty
 from credal_exp.errors import UserError
 
-ROWS_SEEN = 1000
+CELLS_SEEN, ROWS_SEEN = 200_000, (50, 1000)
 
 
 class Expected(NamedTuple):
@@ -38,7 +38,7 @@ def with_header(where: str, grid: pd.DataFrame, header: Header, separator: str |
 
     Empty columns without a name are dropped.
     """
-    top = _text_of(grid.iloc[:ROWS_SEEN])
+    top = _text_of(grid.iloc[: np.clip(CELLS_SEEN // max(grid.shape[1], 1), *ROWS_SEEN)])
     counts = (top != "").sum(axis=1)
     if not counts.any():
         raise UserError(f"{where} is empty")
@@ -47,9 +47,12 @@ def with_header(where: str, grid: pd.DataFrame, header: Header, separator: str |
         row, second = _expected_header(top, first, header)
     else:
         row, second = _header(where, top, first, header, grid.index)
-    start = first if row is None else row + 1 + second
-    if isinstance(header, Expected) and row is None:
+    if row is not None:
+        start = row + 1 + second
+    elif isinstance(header, Expected):
         start = int(np.argmax(counts > 0))
+    else:  # a row with many gaps is no title if it has its label
+        start = min(first, int(np.argmax(top[:, -1] != ""))) if (top[:, -1] != "").any() else first
     if start >= len(grid):
         raise UserError(f"{where} has a header but no rows")
 

@@ -55,28 +55,27 @@ class Splits:
         """Return rows to fit on and rows to calibrate on: a splitter's last split, or else the
         latest share of the times, or a random share of the groups or rows."""
         if isinstance(self.cv, Integral):
-            times, units = self.dependence.times, self._units(len(y))
-            which = np.unique(units if times is None else -times, return_inverse=True)[1]
-            count = int(which.max()) + 1
-            order = (
-                check_random_state(self.random_state).permutation(count)
-                if times is None
-                else np.arange(count)
-            )
-            is_held_out = np.isin(
-                which, order[: min(math.ceil(self.calibration_share * count), count - 1)]
-            )
-            train, test = np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)
+            count, unit = self._units(len(y))
+            order = np.arange(count)[::-1]
+            if self.dependence.times is None:
+                order = check_random_state(self.random_state).permutation(count)
+            size = min(math.ceil(self.calibration_share * count), count - 1)
+            train, test = _rows_of(unit, order[size:], order[:size])
         else:
             *_, (train, test) = self._folds(X, y)
         if not len(train := self.dependence.apart_from(test, train)):
             raise UserError("every row to fit on shares its group with a row to calibrate on")
         return train, test
 
-    def _units(self, n_rows: int) -> Ints:
-        units = self.dependence.units
-        is_plain = self.dependence.groups is None and self.dependence.is_slight(n_rows)
-        return np.arange(n_rows) if units is None or is_plain else units
+    def _units(self, n_rows: int) -> tuple[int, Ints]:
+        """Return how many things there are to split, and each row's: its time, in order, or its
+        group, or itself."""
+        rows = self.dependence
+        if rows.times is None and rows.groups is None and rows.is_slight(n_rows):
+            return n_rows, np.arange(n_rows)
+        keys: Any = rows.units if rows.times is None else rows.times
+        distinct, unit = np.unique(keys, return_inverse=True)
+        return len(distinct), unit
 
     def _folds(self, X: Features, y: Ints) -> Iterable[TrainTest]:
         if not isinstance(self.cv, Integral):
@@ -84,22 +83,22 @@ class Splits:
                 warnings.filterwarnings("ignore", "The groups parameter is ignored")
                 pairs = list(check_cv(self.cv).split(X, y, self.dependence.groups))
             return [(np.asarray(train), np.asarray(test)) for train, test in pairs]
-        times = self.dependence.times
-        distinct, which = np.unique(
-            self._units(len(y)) if times is None else times, return_inverse=True
-        )
-        n_folds = min(int(self.cv), len(distinct) - (times is not None))
-        if len(distinct) == 1:
+        count, unit = self._units(len(y))
+        if count == 1:
             return []
-        if times is not None:  # rows of the same time stay together
-            pairs = list(TimeSeriesSplit(n_folds).split(distinct)) if n_folds > 1 else [([0], [1])]
-            return [
-                (np.flatnonzero(which <= train[-1]), np.flatnonzero(np.isin(which, test)))
-                for train, test in pairs
-            ]
-        if len(distinct) < len(y):
-            return GroupKFold(n_folds, shuffle=True, random_state=self.random_state).split(
-                y, groups=which
+        if self.dependence.times is not None:
+            n_folds = min(int(self.cv), count - 1)
+            pairs = (
+                list(TimeSeriesSplit(n_folds).split(range(count))) if count > 2 else [([0], [1])]
             )
+            return [_rows_of(unit, train, test) for train, test in pairs]
+        n_folds = min(int(self.cv), count)
+        if count < len(y):
+            splitter = GroupKFold(n_folds, shuffle=True, random_state=self.random_state)
+            return splitter.split(y, groups=unit)
         seed = self.random_state if self.shuffle else None
         return KFold(n_folds, shuffle=self.shuffle, random_state=seed).split(y)
+
+
+def _rows_of(unit: Ints, train: Ints, test: Ints) -> TrainTest:
+    return np.flatnonzero(np.isin(unit, train)), np.flatnonzero(np.isin(unit, test))

@@ -93,7 +93,7 @@ class Case:
         each = [result[name] for result in self.results]
         common = tuple(map(slice, np.min([values.shape for values in each], axis=0).astype(int)))
         stacked = np.stack([values[common] for values in each])
-        return stacked.reshape(-1, self.folds[0].n_folds, *stacked.shape[1:])
+        return stacked.reshape(self.folds[-1].repeat + 1, -1, *stacked.shape[1:])
 
 
 class FoldTask(Task):
@@ -108,28 +108,28 @@ class FoldTask(Task):
         ensembles = [options.build(seed + repeat) for repeat in range(self.repeats)]
         for data in (data.shuffled(seed) for data in settings.tables(Use(takes_test=True))):
             flips, n_folds = settings.flips(data), self.folds if data.is_test is None else 1
-            own = [
+            first = Fold(data, None, 0, seed, 0, 0, n_folds, shuffle_first)
+            count = len(first.all_splits())
+            data = with_fold_count(data, count, n_folds)
+            folds += [
                 Fold(data, ensemble, noise, seed, r, k, n_folds, shuffle_first or r > 0, flips)
                 for noise in settings.noise
                 for r, ensemble in enumerate(ensembles)
-                for k in range(n_folds)
+                for k in range(count)
             ]
-            check_folds(len(own[0].all_splits()), n_folds, data)
-            folds += own
         return folds
 
 
-def check_folds(possible: int, wanted: int, data: Dataset) -> None:
-    """Raise if a data set has too few rows, groups or times for so many folds."""
+def with_fold_count(data: Dataset, possible: int, wanted: int) -> Dataset:
+    """Return the data set, with a note if its groups or times allow fewer folds than are wanted."""
     if not possible:
         raise UserError(
             f"{data.name} cannot be split: each training row is of a test row's group, or its copy"
         )
-    if possible < wanted:
-        raise UserError(
-            f"{data.name} has rows, groups or times for only {possible} folds, not {wanted}; "
-            "pass a lower task.folds"
-        )
+    if wanted > len(data.y):
+        raise UserError(f"task.folds={wanted}: {data.name} has only {len(data.y)} rows")
+    note = f"The groups or times of {data.name} allow only {possible} folds, not {wanted}."
+    return replace(data, notes=(*data.notes, note)) if possible < wanted else data
 
 
 def plan_folds(

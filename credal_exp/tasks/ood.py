@@ -19,7 +19,7 @@ from credal_exp.ensembles.kinds import Ensemble
 from credal_exp.ensembles.splits import Splits, TrainTest
 from credal_exp.errors import UserError
 from credal_exp.evaluation.averages import tidy_table
-from credal_exp.evaluation.folds import FoldCount, check_folds, training_on
+from credal_exp.evaluation.folds import FoldCount, training_on, with_fold_count
 from credal_exp.evaluation.images import ImageTask
 from credal_exp.evaluation.plans import Plan, Tables
 from credal_exp.options import OpenFraction, listed, one_of, option
@@ -62,16 +62,16 @@ class OutOfDistribution(ScoreOptions, ImageTask):
         datasets, ensemble = settings.tables(), settings.table_ensemble().build(settings.seed)
         shared = ensemble, [*scores.values()]
         units, names = [], []
+        notes: list[str] = []
         for data in datasets:
             if len(data.labels) < 3:
                 raise UserError(f"{data.name} has two classes; holding one out needs three")
             folds = Splits(self.folds, settings.seed, dependence=data.dependence).folds(
                 data.X, data.y
             )
-            check_folds(len(folds), self.folds, data)
+            notes += with_fold_count(data, len(folds), self.folds).notes
             units += [Unit(hold_out, (data, k, *shared, folds), len(data.y)) for k in data.classes]
             names += [(data.name, settings.ensemble.title, label) for label in data.labels]
-        notes = [note for data in datasets for note in data.notes]
         inputs = [data.record() for data in datasets]
         return Plan(units, partial(_tables, names, list(scores)), inputs, notes)
 
