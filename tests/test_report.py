@@ -52,7 +52,7 @@ def test_the_page_shows_everything_in_chromium_with_no_network(run):
         first_row = page.locator("table tbody tr").first.inner_text().split()
         assert page.title() == "credal-exp: setvalued"
         assert "credal-exp cache_dir=cache" in page.inner_text("body")
-    assert len(widths) == len(list(Path("out").glob("*.png"))) == 3
+    assert len(widths) == len(list(Path("out").glob("*.png"))) == 5
     assert min(widths) > 500
     assert first_row[:2] == ["wine", f"{100 * pd.read_csv('out/summary.csv').u65[0]:.2f}"]
     assert [url for url in requests if not url.startswith("data:")] == [address]
