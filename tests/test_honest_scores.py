@@ -198,7 +198,7 @@ def test_a_rare_class_is_seen(run):
     printed = run(
         "dataset=t.csv", "distance=kl", "task.coverage=0.9", "task.coverage_by=class", *QUICK
     )
-    assert "mostly miss these classes, holding them in only: 2 (" in printed
+    assert "mostly miss these classes: 2 (held in " in printed
     assert "every set of some folds of t holds: 2." in printed
     tables = load_run("out")
     rows = tables["rows"].assign(

@@ -91,7 +91,8 @@ def test_every_committed_run_opens(run, folder):
     shutil.copytree(folder, "out")
     run("task=report")
     tables = load_run("out")
-    assert set(tables) == {path.stem for path in Path("out").glob("*.csv")}
+    stored = [path for path in Path("out").iterdir() if path.suffix in (".csv", ".parquet")]
+    assert set(tables) == {path.stem for path in stored}
     assert all(
         path.read_bytes() == Path("out", path.name).read_bytes() for path in folder.glob("*.csv")
     )

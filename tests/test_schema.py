@@ -273,3 +273,15 @@ def test_a_pipeline_gets_the_frame_untouched(convert):
         table
     )
     assert {(type(X), str(X.dtypes)) for X in seen} == {(type(table), str(table.dtypes))}
+
+
+def test_the_names_of_categories_do_not_change_a_prediction():
+    random = np.random.default_rng(0)
+    codes = random.choice(4, 80, p=[0.1, 0.4, 0.3, 0.2])
+    sizes, y = random.random(80), (codes + random.integers(2, size=80)) % 3
+
+    def probabilities(names):
+        frame = pd.DataFrame({"size": sizes, "bark": np.array(names)[codes]})
+        return NDCClassifier(Forest(10), random_state=0).fit(frame, y).predict_proba(frame)
+
+    assert_array_equal(probabilities(list("abcd")), probabilities(list("zYxW")))

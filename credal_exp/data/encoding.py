@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 
-from credal_exp.credal.arrays import Floats
+from credal_exp.credal.arrays import Floats, Ints
 from credal_exp.data.features import Feature
 
 MOST_INDICATORS = 32
@@ -43,6 +45,21 @@ class Rescaler(TransformerMixin, BaseEstimator):
         return X
 
 
+class FrequencyRanks(TransformerMixin, BaseEstimator):
+    """Numbers each column's categories from the commonest, whatever their names; -1 if unseen."""
+
+    def fit(self, X: Floats, y: object = None) -> Self:
+        counts = [pd.Series(column).value_counts(sort=False, dropna=False) for column in X.T]
+        self.categories_ = [
+            each.sort_values(ascending=False, kind="stable").index for each in counts
+        ]
+        return self
+
+    def transform(self, X: Floats) -> Ints:
+        pairs = zip(self.categories_, X.T, strict=True)
+        return np.column_stack([categories.get_indexer(column) for categories, column in pairs])
+
+
 class TableEncoder(TransformerMixin, BaseEstimator):
     """Encodes what a `Schema` gives, in which the columns `text` hold categories.
 
@@ -72,8 +89,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
                 handle_unknown="ignore",
                 sparse_output=False,
                 dtype=np.float32,
-            ).fit(X[:, text])
-            self.steps_.append((text, indicators))
+            )
+            self.steps_.append((text, make_pipeline(FrequencyRanks(), indicators).fit(X[:, text])))
             many = text[[len(each) > MOST_INDICATORS + 1 for each in indicators.categories_]]
             order = OrdinalEncoder(
                 handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-2

@@ -66,11 +66,11 @@ def missed_classes(by_class: pd.DataFrame, sets_of: str) -> Iterator[str]:
     found = {}
     for label, rows in missed.groupby("class", sort=False):
         worst, others = rows.iloc[0], len(rows) - 1
-        whose = f" for {worst.predictor}" if "predictor" in rows else ""
-        found[str(label)] = f"{round(worst.coverage * worst.rows):,} of {worst.rows:,} rows{whose}"
-        found[str(label)] += f", and under half for {others} more" * bool(others)
+        whose = f" by {worst.predictor}" if "predictor" in rows else ""
+        held = f"held in {round(worst.coverage * worst.rows):,} of {worst.rows:,} rows{whose}"
+        found[str(label)] = held + f", and in under half by {others} more" * bool(others)
     if found:
-        yield f"{sets_of} mostly miss these classes, holding them in only: {counted(found)}."
+        yield f"{sets_of} mostly miss these classes: {counted(found)}."
 
 
 def always_included(marks: Bools, labels: Sequence[str], where: str) -> Iterator[str]:
