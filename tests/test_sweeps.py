@@ -220,3 +220,11 @@ def test_a_matrix_of_flips_is_matched_by_its_labels(run, iris):
     for model in ("flips.csv", "next", "uniform"):
         run("dataset=t.csv", "noise=0.9", f"noise_model={model}", *FAST, f"out={model}.run")
     assert csv_bytes("flips.csv.run") == csv_bytes("next.run") != csv_bytes("uniform.run")
+
+
+def test_a_comparison_names_every_key_in_which_its_runs_differ(run):
+    run("dataset=wine", *FAST, "seed=1", "task.folds=2", "out=a")
+    run("dataset=wine", *FAST, "seed=2", "task.folds=3", "out=b")
+    printed = run("task=compare", "task.runs=[a,b]")
+    assert "seed" in printed
+    assert "task.folds" in printed

@@ -56,12 +56,12 @@ def parts(run: Run) -> Iterator[Part]:
         headline, rows = HEADLINES[task], summary
         rows = rows[rows.task == task] if len(run.record["tasks"]) > 1 else rows
         measure = headline.measure or run.utility
-        keys = _telling_keys(
-            rows, [key for key in run.record["keys"] if key not in headline.series]
-        )
+        differing = [key for key in run.record["keys"] if key not in headline.series]
+        keys = _telling_keys(rows, differing)
+        along = [key for key in differing if key not in keys and rows[key].nunique() > 1]
         values = _values(rows, headline, measure, keys)
         title = f"{measure}{' in %' * headline.in_per_cent}" + " at the best α" * (task == "alpha")
-        yield from _table_and_plots(values, keys, title, headline, task)
+        yield from _table_and_plots(values, keys, along, title, headline, task)
         tests += _paired_tests(values, keys, headline.sign)
     if tests:
         table = pd.concat(tests, ignore_index=True)
@@ -97,8 +97,14 @@ def _values(rows: pd.DataFrame, headline: Headline, measure: str, keys: list[str
 
 
 def _table_and_plots(
-    values: pd.DataFrame, keys: list[str], title: str, headline: Headline, task: str
+    values: pd.DataFrame,
+    keys: list[str],
+    along: list[str],
+    title: str,
+    headline: Headline,
+    task: str,
 ) -> Iterator[Part]:
+    """Yield the table and plots against `keys`. The keys `along` change together with those."""
     # A mean over data sets is comparable only if every variant has the same ones.
     datasets = values.groupby([*keys, "noise"]).dataset.agg(frozenset)
     is_averaged = datasets.nunique() == 1 and (bool(keys) or values.noise.nunique() > 1)
@@ -106,6 +112,8 @@ def _table_and_plots(
     means = values.groupby([*axes, "method"], sort=False).value.mean().reset_index()
     if is_averaged and (count := len(datasets.iloc[0])) > 1:
         title += f", averaged over {count} data sets"
+    if along:
+        title += f", of runs that also differ in {', '.join(along)}"
 
     wide = means.pivot_table("value", axes, "method", sort=False).rename_axis(columns=None)
     score = headline.sign * wide.round(4)
