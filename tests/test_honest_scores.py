@@ -318,3 +318,15 @@ def test_predict_says_how_well_it_will_do_on_new_groups(run, option):
     assert summary.held_out_coverage == pytest.approx(summary.new_coverage, abs=0.06)
     assert f"score a u65 of {100 * summary.held_out_u65:.1f}" in printed
     assert tables["by_class"].groupby("of").rows.sum().tolist() == [summary.held_out_rows, 1499]
+
+
+def test_in_python_too_one_group_is_refused_and_a_row_without_one_stands_alone():
+    table = rare(120, 0)
+    model = CredalClassifier(Forest(10), coverage=0.8, random_state=0)
+
+    def sets(groups):
+        return model.fit(table[["a", "b"]], table.y, groups=groups).predict_set(table[["a", "b"]])
+
+    assert_array_equal(sets([None] * 120), sets(range(120)))
+    with pytest.raises(ValueError, match="cannot be split"):
+        sets(["ward 7"] * 120)

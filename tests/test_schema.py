@@ -285,3 +285,10 @@ def test_the_names_of_categories_do_not_change_a_prediction():
         return NDCClassifier(Forest(10), random_state=0).fit(frame, y).predict_proba(frame)
 
     assert_array_equal(probabilities(list("abcd")), probabilities(list("zYxW")))
+
+
+def test_periods_are_dates():
+    months = pd.DataFrame({"month": pd.period_range("2020-01", periods=120, freq="M")})
+    y = np.arange(120) // 40
+    model = NDCClassifier(Forest(10), random_state=0).fit(months[::2], y[::2])
+    assert model.score(months[1::2], y[1::2]) > 0.9

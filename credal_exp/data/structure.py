@@ -12,7 +12,7 @@ from credal_exp.data.numbers import TEXT_GAPS
 from credal_exp.data.reading import ReadOptions
 from credal_exp.data.schema import Schema
 from credal_exp.data.table import Table
-from credal_exp.ensembles.dependence import Dependence, copies_in
+from credal_exp.ensembles.dependence import Dependence, copies_in, group_numbers
 from credal_exp.errors import UserError
 
 
@@ -45,7 +45,7 @@ def with_dependence(data: Dataset, tables: list[Table], reading: ReadOptions) ->
 
 
 def _groups(tables: list[Table], name: str) -> Ints:
-    """Return each row's group. A row without one is a group by itself."""
+    """Return each row's group, whatever the letter case of its name."""
     names = pd.concat(
         [
             table.text(c) if (c := table.look_up(name)) else pd.Series("", table.cells.index)
@@ -54,11 +54,10 @@ def _groups(tables: list[Table], name: str) -> Ints:
         ignore_index=True,
     )
     keys = without_point_zero(names).str.casefold()
-    codes = keys.mask(names.isin(TEXT_GAPS)).factorize(sort=True)[0]
-    codes[codes < 0] = codes.max() + 1 + np.arange((codes < 0).sum())
+    codes = group_numbers(keys.mask(names.isin(TEXT_GAPS)))
     if not codes.any():
         raise UserError(f"group={name}: all rows are in one group, so they cannot be split")
-    return np.asarray(codes)
+    return codes
 
 
 def _times(table: Table, name: str, reading: ReadOptions) -> Floats:

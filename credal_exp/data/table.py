@@ -131,6 +131,8 @@ def as_text(column: pd.Series) -> pd.Series:
 def _as_cells(column: pd.Series) -> pd.Series:
     if isinstance(column.dtype, pd.SparseDtype):
         return _as_cells(column.sparse.to_dense())
+    if isinstance(column.dtype, pd.PeriodDtype):
+        return column.dt.to_timestamp()
     if is_typed(column):
         return column
     if column.dtype != object or pd.api.types.infer_dtype(column) == "string":

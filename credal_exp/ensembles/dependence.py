@@ -55,6 +55,13 @@ class Dependence:
         return [links for links in (self.groups, self.copies) if links is not None]
 
 
+def group_numbers(names: Any) -> Ints:
+    """Return the number of each row's group. A row whose name is missing is a group by itself."""
+    codes = pd.factorize(names, sort=True)[0]
+    codes[codes < 0] = codes.max() + 1 + np.arange((codes < 0).sum())
+    return np.asarray(codes)
+
+
 def copies_in(X: Features) -> Ints | None:
     """Return a number for each row that its copies share, or None if there are none.
 

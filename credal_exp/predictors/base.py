@@ -41,7 +41,7 @@ class EnsembleSetClassifier(TableClassifier, ABC):
         if self._frozen_classes():
             training.fitted.members(rows_of(X, slice(1)))  # it raises if X has other features
         decider = self._decider(training)
-        dependence = dependence_of(X, groups, find_copies=isinstance(decider, UnfittedDecider))
+        dependence = dependence_of(X, groups, will_split=isinstance(decider, UnfittedDecider))
         training = replace(training, splits=replace(training.splits, dependence=dependence))
         (model,) = fit_models([decider], training)
         assert isinstance(model, EnsembleModel)

@@ -58,7 +58,7 @@ class CalibratedSetClassifier(TableClassifier):
         X, codes, encoder = self._training_rows(X, y)
         check_array(X, ensure_all_finite=False, ensure_min_samples=2)  # it is dense, too
         splits = Splits(
-            random_state=self.random_state, dependence=dependence_of(X, groups, find_copies=True)
+            random_state=self.random_state, dependence=dependence_of(X, groups, will_split=True)
         )
         training = Training(None, X, codes, self.classes_, splits, encoder)
         self.model_ = PooledForests.fit(

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_consistent_length, column_or_1d
@@ -15,7 +15,7 @@ from credal_exp.credal.arrays import Bools, Ints
 from credal_exp.data.encoding import Rescaler, TableEncoder
 from credal_exp.data.schema import Schema, without_features
 from credal_exp.data.table import Table
-from credal_exp.ensembles.dependence import Dependence, copies_in
+from credal_exp.ensembles.dependence import Dependence, copies_in, group_numbers
 from credal_exp.ensembles.fitted import Features
 from credal_exp.ensembles.forest import classes_and_codes
 
@@ -87,16 +87,18 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
 
 
 def dependence_of(
-    X: Features, groups: ArrayLike | Dependence | None, find_copies: bool
+    X: Features, groups: ArrayLike | Dependence | None, will_split: bool
 ) -> Dependence:
     """Return how the rows of `fit` hang together. The command knows, and hands that over."""
     if isinstance(groups, Dependence):
         return groups
-    codes: NDArray[Any] | None = None
+    codes = None
     if groups is not None:
         check_consistent_length(X, groups)
-        codes = pd.factorize(column_or_1d(groups), sort=True, use_na_sentinel=False)[0]
-    return Dependence(codes, copies_in(X) if find_copies else None)
+        codes = group_numbers(column_or_1d(groups))
+        if will_split and not codes.any():
+            raise ValueError("all rows are in one of the groups, so they cannot be split")
+    return Dependence(codes, copies_in(X) if will_split else None)
 
 
 def _is_frame(X: Features) -> bool:
