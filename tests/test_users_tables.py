@@ -447,3 +447,11 @@ def test_a_latin_1_file_name(run, iris):
     run("task=report", f"out={name}")
     run("task=predict", f"dataset={name}.csv", f"task.input={name}.csv", *QUICK)
     assert load_run(name)["rows"].dataset[0] == "donn\ufffdes"
+
+
+@pytest.mark.parametrize("typed", ["Very rough", "very\xa0rough", "very  rough", "very rough."])
+def test_a_category_that_is_typed_in_two_ways_is_named(tmp_path, typed):
+    bark = [typed, *["very rough", "smooth"] * 10][:20]
+    pd.DataFrame({"bark": bark, "tree": list("aabb") * 5}).to_csv(tmp_path / "t.csv", index=False)
+    (note,) = (note for note in load(tmp_path / "t.csv").notes if "separate categories" in note)
+    assert all(repr(name) in note for name in ("bark", typed, "very rough"))

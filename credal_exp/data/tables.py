@@ -14,6 +14,7 @@ from credal_exp.data.features import Feature
 from credal_exp.data.headers import Expected
 from credal_exp.data.labels import class_codes, classes_among, labels_in
 from credal_exp.data.limits import FEWEST_ROWS, check_limits
+from credal_exp.data.look_alikes import look_alikes
 from credal_exp.data.numbers import numbers
 from credal_exp.data.reading import ReadOptions
 from credal_exp.data.schema import Schema
@@ -61,7 +62,7 @@ def to_dataset(table: Table, name: str, source: str, reading: ReadOptions, use: 
     schema, X, more = without_recodings(schema, X, y, insisted, keep=use.predicts)
     hints = group_hints(schema.features_, X, y) if reading.group is None else []
     expected = Expected(table.layout, target, tuple(feature.name for feature in schema.features_))
-    notes = [*read, *table.notes, *notes, *more, *hints]
+    notes = [*read, *look_alikes(classes, schema.features_), *table.notes, *notes, *more, *hints]
     return Dataset(
         name, source, X, y, classes, schema, np.flatnonzero(labelled), expected, tuple(notes)
     )
@@ -99,9 +100,6 @@ def _description(
     yield f"Target {target!r} has {len(classes)} classes: {counted(counts)}."
     if gaps := {f.name: np.isnan(X[:, j]).sum() for j, f in enumerate(features) if f.has_gaps}:
         yield f"Columns with gaps: {counted(gaps)}."
-    if alike := [name for name, n in Counter(map(str.casefold, classes)).items() if n > 1]:
-        twins = " and ".join(repr(label) for label in classes if label.casefold() == alike[0])
-        yield f"The labels {twins} differ only in letter case, and are separate classes."
 
 
 def counted(counts: Mapping[str, Any], most: int | None = SHOWN) -> str:
