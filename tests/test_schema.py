@@ -23,6 +23,7 @@ from credal_exp import (
     Forest,
     NDCClassifier,
 )
+from credal_exp.data.features import UNSEEN
 from credal_exp.data.new_rows import read_new_rows
 from credal_exp.data.reading import ReadOptions
 from credal_exp.errors import UserError
@@ -292,3 +293,9 @@ def test_periods_are_dates():
     y = np.arange(120) // 40
     model = NDCClassifier(Forest(10), random_state=0).fit(months[::2], y[::2])
     assert model.score(months[1::2], y[1::2]) > 0.9
+
+
+def test_another_spelling_matches_a_category_only_if_it_leaves_one(run):
+    train = "gene,y\n" + "Aa,a\naa,b\nwild type,a\n" * 6
+    rows = new_rows(train, "gene\naa\nAA\nWild\xa0Type.\n")
+    assert rows.X[:, 0].tolist() == [1, UNSEEN, 2]

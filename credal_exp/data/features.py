@@ -1,5 +1,6 @@
 """What one column is: numbers, dates or categories."""
 
+import unicodedata
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -72,11 +73,16 @@ def categories_of(cells: pd.Series) -> tuple[str, ...]:
     return tuple(sorted(set(without_point_zero(distinct[~distinct.isin(TEXT_GAPS)]))))
 
 
+def plain_spelling(name: str) -> str:
+    """Return a name without what typists vary: letter case, spacing and a final full stop."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
+
+
 def category_codes(cells: pd.Series, categories: tuple[str, ...], marks: tuple[str, str]) -> Floats:
     """Return each cell's position among the categories, `UNSEEN`, or NaN for a gap.
 
-    A cell matches as typed, or else by its value, or else in another letter case. `marks` are the
-    decimal marks of the cells and of the categories.
+    A cell matches as typed, or else by its value, or else by its plain spelling, where that leaves
+    one category. `marks` are the decimal marks of the cells and of the categories.
     """
     which, distinct = as_text(cells).factorize()
     new, known = (pd.Series(each, dtype="str") for each in (distinct, categories))
@@ -84,10 +90,10 @@ def category_codes(cells: pd.Series, categories: tuple[str, ...], marks: tuple[s
     for key in (
         lambda text, _: without_point_zero(text),
         lambda text, mark: pd.Series(numbers(text, mark)),
-        lambda text, _: text.str.casefold(),
+        lambda text, _: text.map(plain_spelling),
     ):
         if (unmatched := codes == UNSEEN).any():
-            keys = key(known, marks[1]).dropna().drop_duplicates()
+            keys = key(known, marks[1]).dropna().drop_duplicates(keep=False)
             found = key(new, marks[0]).map(dict(zip(keys, keys.index, strict=True)))
             codes[unmatched] = found.astype(float).fillna(UNSEEN)[unmatched]
     return codes[which]

@@ -1,10 +1,9 @@
 """Labels and categories that may be one value typed in two ways, or two, like "Aa" and "aa"."""
 
-import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from credal_exp.data.features import Feature
+from credal_exp.data.features import Feature, plain_spelling
 
 MOST_COLUMNS = 3
 HOW = "differ only in letter case, spacing or a full stop"
@@ -22,7 +21,7 @@ def look_alikes(classes: Sequence[str], features: Sequence[Feature]) -> Iterator
 def _first_pair(names: Sequence[str]) -> str | None:
     seen: dict[str, str] = {}
     for name in names:
-        plain = "".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
+        plain = plain_spelling(name)
         if seen.setdefault(plain, name) != name:
             return f"{seen[plain]!r} and {name!r}"
     return None
