@@ -330,3 +330,13 @@ def test_in_python_too_one_group_is_refused_and_a_row_without_one_stands_alone()
     assert_array_equal(sets([None] * 120), sets(range(120)))
     with pytest.raises(ValueError, match="cannot be split"):
         sets(["ward 7"] * 120)
+
+
+@pytest.mark.parametrize(
+    ("copied", "allowed"), [([0, 1, 2, 10, 11, 12], True), (range(10), False), (range(20), False)]
+)
+def test_out_of_bag_needs_rows_without_a_copy_in_every_class(copied, allowed):
+    rows = np.array([*range(20), *copied])
+    splits = Splits(dependence=Dependence(copies=rows))
+    assert splits.allow_out_of_bag(rows // 10) == allowed
+    assert not Splits(dependence=Dependence(groups=rows)).allow_out_of_bag(rows // 10)

@@ -45,6 +45,12 @@ class Dependence:
         """Return whether the rows are independent but for a few."""
         return self.times is None and (~self.unlinked(n_rows)).sum() <= FEW_LINKED * n_rows
 
+    def mostly_single(self, y: Ints) -> bool:
+        """Return whether rows are linked only as copies, and most of each class have no copy."""
+        if self.groups is not None or self.times is not None:
+            return False
+        return bool((2 * np.bincount(y, self.unlinked(len(y))) >= np.bincount(y)).all())
+
     def apart_from(self, test: Ints, train: Ints) -> Ints:
         """Return the training rows that are linked with no test row."""
         for links in self._links():

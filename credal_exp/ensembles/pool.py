@@ -75,7 +75,7 @@ def _held_out_mean(rows: Training) -> Floats:
     """Return the (n, K) mean of members that saw neither a row nor any that is linked with it, or
     NaN where there are none."""
     n, splits = len(rows.y), replace(rows.splits, cv=FOLDS)
-    if splits.allow_out_of_bag(n):
+    if splits.allow_out_of_bag(rows.y):
         return np.where(
             splits.dependence.unlinked(n)[:, None], out_of_bag_mean(rows.fitted, rows.X), np.nan
         )

@@ -40,9 +40,13 @@ class Splits:
         """Return the splits of some of the rows."""
         return replace(self, dependence=self.dependence.part(rows))
 
-    def allow_out_of_bag(self, n_rows: int) -> bool:
-        """Return whether a bootstrap, which knows nothing of groups or time, can stand in."""
-        return isinstance(self.cv, Integral) and self.dependence.is_slight(n_rows)
+    def allow_out_of_bag(self, y: Ints) -> bool:
+        """Return whether a bootstrap, which knows nothing of groups or time, can stand in.
+
+        It is scored on the unlinked rows alone, so those have to speak for all.
+        """
+        rows = self.dependence
+        return isinstance(self.cv, Integral) and (rows.is_slight(len(y)) or rows.mostly_single(y))
 
     def folds(self, X: Features, y: Ints) -> list[TrainTest]:
         """Return each fold's training rows and test rows. Few groups or times give fewer folds."""

@@ -65,7 +65,7 @@ class Training:
             return self._split(*self.splits.calibration(self.X, self.y))
         if source == "holdout":
             return self.fitted, validation(self.fitted, self.X, self.y, dependence.units)
-        if source == "oob" and self.splits.allow_out_of_bag(n):
+        if source == "oob" and self.splits.allow_out_of_bag(self.y):
             return self.fitted, out_of_bag(self.fitted, self.X, self.y, dependence.unlinked(n))
         return self.fitted, self.encoded._cross_validation()
 
