@@ -24,7 +24,10 @@ def assert_same_trees(X, y, **options):
     is_leaf = feature < 0
     assert_array_equal(nodes.feature, np.where(is_leaf, -1, feature))
     assert_array_equal(nodes.threshold[~is_leaf], threshold[~is_leaf])
-    assert_array_equal(nodes.shares, value[is_leaf, 0])
+    shares, leaf = np.zeros_like(value[is_leaf, 0]), np.arange(is_leaf.sum())
+    classes = nodes.first_class[:, None] + np.arange(nodes.shares.shape[1])
+    shares[leaf.repeat(np.diff(nodes.starts))[:, None], classes] = nodes.shares
+    assert_array_equal(shares, value[is_leaf, 0])
     assert_array_equal(nodes.size, size[is_leaf])
     in_bag = [np.isin(range(len(y)), rows) for rows in theirs.estimators_samples_]
     assert_array_equal(ours.trees_.unseen(len(y)), ~np.transpose(in_bag))

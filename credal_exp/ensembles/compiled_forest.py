@@ -1,5 +1,6 @@
 """A forest grown by `growing`, and the routing of rows to its leaves."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -33,6 +34,7 @@ class CompiledForest(FittedEnsemble):
 
     nodes: Nodes
     n_features: int
+    n_classes: int
 
     values_per_call = 1 << 21
 
@@ -46,34 +48,58 @@ class CompiledForest(FittedEnsemble):
         y = np.array(y, dtype=np.intp)
         if y.shape != X.shape[:1] or not 0 <= y.min() <= y.max() < n_classes:
             raise ValueError(f"each of the {X.shape[0]} rows needs one of {n_classes} classes")
-        return cls(grow_forest(_columns(X), y, n_classes, seeds, **limits), X.shape[1])
+        return cls(grow_forest(_columns(X), y, n_classes, seeds, **limits), X.shape[1], n_classes)
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self.nodes.roots), self.nodes.shares.shape[1]
+        return len(self.nodes.roots), self.n_classes
 
     def members(self, X: Features) -> Floats:
-        return _looked_up(self.nodes.shares, self.leaves(X))
+        return _looked_up(self.nodes, self.leaves(X), self.n_classes)
 
     def mean(self, X: Features) -> Floats:
-        def block(rows: slice) -> Floats:
-            return _mean_shares(self.nodes.shares, self.leaves(X[rows]))
+        return self._mean(X, lambda _: np.ones((1, min(X.shape[0], ROWS_PER_PASS)), dtype=bool))
 
-        return map_row_blocks(block, X.shape[0], 1, ROWS_PER_PASS)
+    def out_of_bag_mean(self, X: Features, rows: Ints) -> Floats:
+        """Return the (n, K) mean of the trees that never drew each of the training `rows`, whose
+        features are `X`; NaN where there are none."""
+        return self._mean(X, lambda block: self.nodes.draws.take(rows[block], axis=1) == 0)
 
     def counts(self, X: Features) -> Floats:
         leaves = self.leaves(X)
-        return _looked_up(self.nodes.shares, leaves) * self.nodes.size[leaves.T, None]
+        return _looked_up(self.nodes, leaves, self.n_classes) * self.nodes.size[leaves.T, None]
 
     def unseen(self, n_rows: int) -> Bools:
         return (self.nodes.draws[:, :n_rows] == 0).T
 
     def chosen_members(self, X: Features, chosen: Ints) -> Floats:
-        return _chosen_members(self.nodes, self._checked_columns(X), chosen)
+        leaves = _chosen_leaves(self.nodes, self._checked_columns(X), chosen)
+        return _looked_up(self.nodes, leaves, self.n_classes)
 
     def leaves(self, X: Features) -> Leaves:
         """Return, as (M, n), the leaf of each tree that each row reaches."""
         return _route(self.nodes, self._checked_columns(X), np.ones((1, X.shape[0]), dtype=bool))
+
+    def among(self, places: Ints, n_classes: int) -> "CompiledForest":
+        """Return the forest with its classes at these `places` among `n_classes`."""
+        if np.array_equal(places, np.arange(n_classes)):
+            return self
+        width = self.nodes.shares.shape[1]
+        classes = places[self.nodes.first_class[:, None] + np.arange(width)]
+        nodes = self.nodes._replace(
+            starts=self.nodes.starts * width,
+            first_class=classes.ravel().astype(np.uint32),
+            shares=self.nodes.shares.reshape(-1, 1),
+        )
+        return CompiledForest(nodes, self.n_features, n_classes)
+
+    def _mean(self, X: Features, wanted: Callable[[slice], Bools]) -> Floats:
+        def block(rows: slice) -> Floats:
+            trees = wanted(rows)
+            leaves = _route(self.nodes, self._checked_columns(X[rows]), trees)
+            return _mean_shares(self.nodes, leaves, trees, self.n_classes)
+
+        return map_row_blocks(block, X.shape[0], 1, ROWS_PER_PASS)
 
     def _checked_columns(self, X: Features) -> Columns:
         if X.shape[1:] != (self.n_features,):
@@ -125,18 +151,20 @@ def _route(nodes: Nodes, columns: Columns, wanted: Bools) -> Leaves:
 
 
 @kernel
-def _looked_up(shares: Floats, leaves: Leaves) -> Floats:
-    (M, n), K = leaves.shape, shares.shape[1]
-    members = np.empty((n, M, K))
+def _looked_up(nodes: Nodes, leaves: Leaves, n_classes: int) -> Floats:
+    (M, n), starts, first_class, shares = leaves.shape, nodes.starts, nodes.first_class, nodes.shares
+    members = np.zeros((n, M, n_classes))
     for i in range(n):
         for m in range(M):
-            for k in range(K):
-                members[i, m, k] = shares[leaves[m, i], k]
+            for line in range(starts[leaves[m, i]], starts[leaves[m, i] + uint64(1)]):
+                first = uint64(first_class[uint64(line)])
+                for k in range(shares.shape[1]):
+                    members[i, m, first + uint64(k)] = shares[uint64(line), k]
     return members
 
 
 @kernel
-def _chosen_members(nodes: Nodes, columns: Columns, chosen: Ints) -> Floats:
+def _chosen_leaves(nodes: Nodes, columns: Columns, chosen: Ints) -> Leaves:
     n, count = chosen.shape
     wanted = np.zeros((len(nodes.roots), n), np.bool_)
     for i in range(n):
@@ -146,15 +174,20 @@ def _chosen_members(nodes: Nodes, columns: Columns, chosen: Ints) -> Floats:
     for i in range(n):
         for j in range(count):
             picked[j, i] = leaves[chosen[i, j], i]
-    return _looked_up(nodes.shares, picked)
+    return picked
 
 
 @kernel
-def _mean_shares(shares: Floats, leaves: Leaves) -> Floats:
-    (M, n), K = leaves.shape, shares.shape[1]
-    sums = np.zeros((n, K))
+def _mean_shares(nodes: Nodes, leaves: Leaves, wanted: Bools, n_classes: int) -> Floats:
+    (M, n), starts, first_class, shares = leaves.shape, nodes.starts, nodes.first_class, nodes.shares
+    sums, counts = np.zeros((n, n_classes)), np.zeros((n, 1))
     for m in range(M):
+        own = wanted[m % len(wanted)]
         for i in range(n):
-            for k in range(K):
-                sums[i, k] += shares[leaves[m, i], k]
-    return sums / M
+            if own[i]:
+                counts[i, 0] += 1
+                for line in range(starts[leaves[m, i]], starts[leaves[m, i] + uint64(1)]):
+                    first = uint64(first_class[uint64(line)])
+                    for k in range(shares.shape[1]):
+                        sums[i, first + uint64(k)] += shares[uint64(line), k]
+    return sums / counts

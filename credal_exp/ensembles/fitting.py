@@ -60,5 +60,4 @@ def _wrapped(fitted: FittedClassifier, X: Features) -> FittedEnsemble:
     if isinstance(trees, ScikitEnsemble):
         return ScikitEnsemble.of(replace(fitted, classifier=trees.parent))
     assert isinstance(trees, CompiledForest)
-    nodes = trees.nodes._replace(shares=np.ascontiguousarray(fitted.placed(trees.nodes.shares)))
-    return Preprocessed(classifier.checked, replace(trees, nodes=nodes))
+    return Preprocessed(classifier.checked, trees.among(fitted.places, fitted.n_classes))

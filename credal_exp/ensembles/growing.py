@@ -27,17 +27,24 @@ Columns = NDArray[np.float32]
 SAME_VALUE = np.float32(1e-7)
 EPSILON = float(np.finfo(np.float64).eps)
 SEED_RANGE = 2**31 - 1
+FEW_CLASSES = 16
 
 
 class Nodes(NamedTuple):
-    """All trees of a forest, each in depth-first order: a left child follows its parent."""
+    """All trees of a forest, each in depth-first order: a left child follows its parent.
+
+    Leaf i has the lines `starts[i]` to `starts[i + 1]` of `shares`. A line has the shares of the
+    classes from its `first_class` on: all of them if they are few, and else one that is not 0.
+    """
 
     roots: Ints
     feature: NDArray[np.int32]  # −1 in a leaf
-    link: NDArray[np.int32]  # the right child; in a leaf, its row of `shares` and `size`
+    link: NDArray[np.int32]  # the right child; in a leaf, the leaf's number
     threshold: Floats
     gaps_go_left: Bools
-    shares: Floats  # (leaves, K)
+    starts: Ints  # (leaves + 1,)
+    first_class: NDArray[np.uint32]
+    shares: Floats  # (lines, K) or (lines, 1)
     size: Floats  # (leaves,), bootstrap repeats included
     draws: NDArray[np.uint8]  # (M, n + 1): how often each tree drew each row, and a spare column
 
@@ -94,11 +101,13 @@ def grow_forest(
 
 
 def _joined(groves: list[Nodes]) -> Nodes:
-    n_nodes = n_leaves = 0
-    for grove in groves:
+    n_nodes = n_leaves = n_lines = 0
+    for number, grove in enumerate(groves):
         grove.roots[:] += n_nodes
         grove.link[:] += np.where(grove.feature < 0, n_leaves, n_nodes)
+        groves[number] = grove._replace(starts=grove.starts[min(number, 1) :] + n_lines)
         n_nodes, n_leaves = n_nodes + len(grove.link), n_leaves + len(grove.size)
+        n_lines += len(grove.shares)
     return Nodes._make(map(np.concatenate, zip(*groves, strict=True)))
 
 
@@ -115,13 +124,16 @@ def _grow_some(problem: Problem, seeds: Ints) -> Nodes:
     )
     # Room for the largest possible trees costs nothing until it is written to.
     leaves = len(seeds) * max(1, n // problem.leaf)
+    lines, width = (leaves, K) if K <= FEW_CLASSES else (len(seeds) * n + 1, 1)
     nodes = Nodes(
         roots=np.empty(len(seeds), np.intp),
         feature=np.empty(2 * leaves, np.int32),
         link=np.empty(2 * leaves, np.int32),
         threshold=np.empty(2 * leaves),
         gaps_go_left=np.empty(2 * leaves, np.bool_),
-        shares=np.empty((leaves, K)),
+        starts=np.empty(leaves + 1, np.intp),
+        first_class=np.empty(lines, np.uint32),
+        shares=np.empty((lines, width)),
         size=np.empty(leaves),
         draws=np.empty((len(seeds), n + 1), np.uint8),
     )
@@ -131,7 +143,9 @@ def _grow_some(problem: Problem, seeds: Ints) -> Nodes:
         link=nodes.link[:n_nodes],
         threshold=nodes.threshold[:n_nodes],
         gaps_go_left=nodes.gaps_go_left[:n_nodes],
-        shares=nodes.shares[:n_leaves],
+        starts=nodes.starts[: n_leaves + 1],
+        first_class=nodes.first_class[: nodes.starts[n_leaves]],
+        shares=nodes.shares[: nodes.starts[n_leaves]],
         size=nodes.size[:n_leaves],
     )
 
@@ -188,7 +202,8 @@ def _ranks(order: Ints) -> Ranks:
 def _grow(nodes: Nodes, problem: Problem, scratch: Scratch, seeds: Ints) -> tuple[int, int]:
     """Fill `nodes`, depth first and left first, and return the numbers of nodes and of leaves."""
     columns, entries, totals, n = problem.columns, scratch.entries, scratch.totals, len(problem.y)
-    n_nodes = n_leaves = 0
+    n_nodes = n_leaves = n_lines = nodes.starts[0] = 0
+    width = nodes.shares.shape[1]
     for tree in range(len(seeds)):
         counts = nodes.draws[tree]
         random, end = _bootstrap(seeds[tree], counts), 0
@@ -214,9 +229,13 @@ def _grow(nodes: Nodes, problem: Problem, scratch: Scratch, seeds: Ints) -> tupl
             nodes.feature[n_nodes] = feature
             if feature < 0:
                 nodes.link[n_nodes], nodes.size[n_leaves] = n_leaves, weight
-                for k in range(len(totals)):
-                    nodes.shares[n_leaves, k] = totals[k] / weight
+                for first in range(0, len(totals), width):
+                    nodes.first_class[n_lines] = first
+                    for k in range(width):
+                        nodes.shares[n_lines, k] = totals[first + k] / weight
+                    n_lines += width > 1 or totals[first] > 0
                 n_leaves += 1
+                nodes.starts[n_leaves] = n_lines
             else:
                 below = columns[feature, entries[home, cut - 1] >> uint64(32)]
                 above = columns[feature, entries[home, cut] >> uint64(32)]
