@@ -13,12 +13,15 @@ if TYPE_CHECKING:
     from credal_exp.credal.intervals import interval_set as interval_set
     from credal_exp.credal.scores import certainty_score as certainty_score
     from credal_exp.credal.scores import robust_score as robust_score
+    from credal_exp.credal.sets import CredalSet as CredalSet
     from credal_exp.credal.utilities import bayes_set as bayes_set
     from credal_exp.ensembles.forest import Forest as Forest
     from credal_exp.predictors.baselines import CautiousForest as CautiousForest
     from credal_exp.predictors.baselines import NDCClassifier as NDCClassifier
     from credal_exp.predictors.calibrated import CalibratedSetClassifier as CalibratedSetClassifier
     from credal_exp.predictors.credal import CredalClassifier as CredalClassifier
+    from credal_exp.predictors.saved.files import load_model as load_model
+    from credal_exp.predictors.saved.files import save_model as save_model
     from credal_exp.predictors.scorers import u65_scorer as u65_scorer
     from credal_exp.predictors.scorers import u80_scorer as u80_scorer
     from credal_exp.run.stored import load_run as load_run
@@ -28,6 +31,7 @@ _HOMES = {
     "CalibratedSetClassifier": "predictors.calibrated",
     "CautiousForest": "predictors.baselines",
     "CredalClassifier": "predictors.credal",
+    "CredalSet": "credal.sets",
     "Forest": "ensembles.forest",
     "NDCClassifier": "predictors.baselines",
     "bayes_set": "credal.utilities",
@@ -35,10 +39,12 @@ _HOMES = {
     "choose_answers": "safety.program",
     "contamination_set": "credal.hulls",
     "interval_set": "credal.intervals",
+    "load_model": "predictors.saved.files",
     "load_run": "run.stored",
     "quantile_set": "credal.hulls",
     "representative": "credal.distances",
     "robust_score": "credal.scores",
+    "save_model": "predictors.saved.files",
     "u65_scorer": "predictors.scorers",
     "u80_scorer": "predictors.scorers",
 }
@@ -49,6 +55,8 @@ _HOMES |= {"draw_members": "ensembles.neural.drawing", "plot_simplex": "report.s
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("credal-exp")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

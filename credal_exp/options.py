@@ -91,6 +91,11 @@ class Options(BaseModel):
         return {name: f.default for name, f in fields if not f.is_required()} | cls.other_defaults
 
     @classmethod
+    def implied_by(cls, keys: Collection[str]) -> dict[str, Any]:
+        """Return the defaults that change because these keys, such as `task.set`, are set."""
+        return {}
+
+    @classmethod
     def text_options(cls) -> dict[str, bool]:
         """Return the options that are taken as typed, and whether each takes a list."""
 

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 
 from credal_exp import load_run
 from credal_exp.data import limits
-from credal_exp.data.encoding import TableEncoder
+from credal_exp.data.encoding import Encoding
 from credal_exp.data.reading import ReadOptions
 from credal_exp.data.sources import load_datasets
 from credal_exp.run.csv_files import read_csv, write_csv
@@ -264,7 +264,7 @@ def test_fifteen_rows_and_a_class_with_one_row(run, messy, task):
 def test_the_encoder_learns_from_its_training_rows_alone():
     train = np.array([[1, 5], [3, 7], [np.nan, 7], [8, 7]])
     new = np.array([[np.nan, 5], [100, 6]])
-    assert TableEncoder((1,)).fit(train).transform(new).tolist() == [[3, 1, 0, 1], [100, 0, 0, 0]]
+    assert Encoding.of(train, (1,))(new).tolist() == [[3, 1, 0, 1], [100, 0, 0, 0]]
 
 
 def test_a_feature_on_a_tiny_scale_is_still_learned_from(run, iris):

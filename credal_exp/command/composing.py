@@ -18,7 +18,7 @@ from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from credal_exp.command.groups import GROUPS, defaults_for, text_keys
+from credal_exp.command.groups import GROUPS, defaults_for, options_of, text_keys
 from credal_exp.command.help import CONF, presets
 from credal_exp.command.overrides import Grammar, Override, key_and_value
 from credal_exp.credal.checks import unknown
@@ -157,12 +157,14 @@ def _call(composed: Any, typed: Sequence[Override], resolve: bool) -> Call:
         preset["ensemble"]["name"] = chosen
 
     defaults = defaults_for(preset)
+    usual = dict(flattened(defaults))
+    changed = frozenset(key for key, value in flattened(preset) if value != usual.get(key))
+    given = {*changed, *(override.key for override in typed)}
+    defaults["task"] |= options_of("task", defaults["task"]["name"]).implied_by(given)
     config = OmegaConf.merge(defaults, preset)
     for key, value, _ in typed:
         if key not in (*GROUPS, "experiment") and _takes(defaults, preset, key):
             OmegaConf.update(config, key, value, merge=False)
-    usual = dict(flattened(defaults))
-    changed = frozenset(key for key, value in flattened(preset) if value != usual.get(key))
     plain: Any = OmegaConf.to_container(config, resolve=resolve)
     return Call(plain, typed, changed)
 

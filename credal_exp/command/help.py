@@ -9,7 +9,8 @@ CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / 
 
 TASK_TITLES = {
     "setvalued": "score set-valued predictors: Table 1, Figs. 7 and F1 (the default)",
-    "predict": "learn from one table, and predict the rows of another",
+    "predict": "predict new rows, by a model that is learned now or was saved",
+    "train": "learn from a table, and save the model",
     "decide": "make sets from the members of any ensemble, given as a file",
     "reject": "the reject option: Figs. 5 and 6",
     "sampling": "active learning by uncertainty sampling: Figs. 3 and 4",

@@ -60,6 +60,7 @@ class Job:
         with draft_of(self.out) as draft:
             for name in list(tables):
                 write_table(tables.pop(name), draft, name)
+            plan.write(draft)
             _report(Run(draft, record), draft, self.out, settings.n_jobs, say)
 
 

@@ -63,6 +63,12 @@ class Calibration(UnfittedDecider):
         return Fitted(decider, (decider.within(scores), y))
 
 
+def check_coverage(coverage: float | None, by: str) -> None:
+    """Raise if a way to guarantee a coverage is given without one."""
+    if check_choice("value of coverage_by", by, COVERAGE_BY) == "class" and coverage is None:
+        raise ValueError('coverage_by="class" needs a coverage')
+
+
 def threshold(scores: Floats, groups: Ints, coverage: float) -> float:
     """Return the least score up to which the rows weigh `coverage` (G + 1), if each of their G
     groups weighs 1. With too few groups for that it is infinite.

@@ -2,14 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from credal_exp.credal.arrays import Bools, Floats, Ints, blockwise
 from credal_exp.credal.belief import IMPRECISION, LARGEST_SET, cautious_sets
 from credal_exp.credal.centred import CentredMembers
+from credal_exp.credal.costs import Costs
+from credal_exp.credal.distances import SquaredEuclidean
+from credal_exp.credal.pooling import without_noise
 from credal_exp.credal.rules import Rule
 from credal_exp.credal.sets import CredalSet
 from credal_exp.credal.utilities import Utility, bayes_set
@@ -28,16 +32,51 @@ class Decider(ABC):
     def predict(self, values: Floats, /) -> Bools:
         """Return the (n, K) sets."""
 
+    def centred(self, members: Floats) -> CentredMembers:
+        """Return one block of rows' members, with their representative."""
+        return CentredMembers(members, SquaredEuclidean())
+
+    def decide(self, centred: CentredMembers) -> Bools:
+        """Return the (n, K) sets of one block of rows, unless they take the leaves' counts."""
+        return self.predict(centred.mean)
+
+    def credal_set(self, centred: CentredMembers) -> CredalSet:
+        """Return the credal set that goes with the predictions."""
+        return centred.hull
+
+    def costs_of_errors(self) -> Costs | None:
+        """Return the costs by which the best class is chosen."""
+        return None
+
+    def with_noise(self, noise: float) -> "Decider":
+        """Return the decider for members of which this share stands for random labels."""
+        return self
+
 
 @dataclass(frozen=True)
 class BayesSet(Decider):
-    """The set of greatest expected utility under the members' mean (6)."""
+    """The set of greatest expected utility under the members' mean (6), less any `noise`.
+
+    With `costs`, the class of least expected cost joins it. That goes by the mean as it is, since
+    what looks like noise may be a rare class that is dear to miss.
+    """
 
     utility: Utility = "u65"
+    costs: Costs | None = None
+    noise: float = 0.0
     reads = "mean"
 
     def predict(self, mean: Floats) -> Bools:
-        return bayes_set(mean, self.utility)
+        sets = bayes_set(without_noise(mean, self.noise), self.utility)
+        if self.costs is not None:
+            sets[np.arange(len(sets)), self.costs.best(mean)] = True
+        return sets
+
+    def costs_of_errors(self) -> Costs | None:
+        return self.costs
+
+    def with_noise(self, noise: float) -> Decider:
+        return replace(self, noise=noise)
 
 
 @dataclass(frozen=True)
@@ -63,15 +102,17 @@ class RuleDecider(Decider):
     rule: Rule
 
     def predict(self, members: Floats) -> Bools:
-        return blockwise(lambda block: self.decide(self.rule.centred(block)), members)
+        return blockwise(lambda block: self.decide(self.centred(block)), members)
+
+    def centred(self, members: Floats) -> CentredMembers:
+        return self.rule.centred(members)
 
     @abstractmethod
     def decide(self, centred: CentredMembers) -> Bools:
         """Return the (n, K) sets of one block of rows."""
 
-    def credal_set(self, centred: CentredMembers) -> CredalSet:
-        """Return the credal set that goes with the predictions."""
-        return centred.hull
+    def costs_of_errors(self) -> Costs | None:
+        return self.rule.costs
 
 
 @dataclass(frozen=True)

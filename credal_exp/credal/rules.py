@@ -14,7 +14,7 @@ import numpy as np
 from credal_exp.credal.arrays import Bools, Floats, blockwise
 from credal_exp.credal.centred import CentredMembers
 from credal_exp.credal.checks import check_choice, check_fraction, check_sets
-from credal_exp.credal.costs import Costs
+from credal_exp.credal.costs import Costs, best_class
 from credal_exp.credal.distances import Distance, SquaredEuclidean
 from credal_exp.credal.hulls import Hull, kept_members
 from credal_exp.credal.intervals import Intervals
@@ -128,6 +128,19 @@ class CredalRule(Rule):
         if share == 1 or self.kind == "contamination":
             return levels
         return [max(0.0, 1 - (1 - alpha) / share**0.5) for alpha in levels]
+
+
+@dataclass(frozen=True, kw_only=True)
+class BestClass(Rule):
+    """The one best class under the members' mean. Conformal sets on this rule add the other
+    classes by their mean probability alone, which keeps them small."""
+
+    @property
+    def has_levels(self) -> bool:
+        return False
+
+    def decide(self, centred: CentredMembers, level: float) -> Bools:
+        return best_class(centred.mean, self.costs)[:, None] == np.arange(centred.mean.shape[1])
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,18 +1,28 @@
 """A classification data set in the form that every tabular task takes."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from credal_exp.credal.arrays import Bools, Floats, Ints
 from credal_exp.data.catalogue import CATALOGUE
-from credal_exp.data.encoding import TableEncoder
+from credal_exp.data.encoding import Encoding, encoder_of
 from credal_exp.data.headers import Expected
 from credal_exp.data.schema import Schema
+from credal_exp.data.table import Table
 from credal_exp.ensembles.dependence import Dependence
+
+
+class Template(NamedTuple):
+    """What new rows are read by: the training rows' schema, their file's look, and their labels."""
+
+    schema: Schema
+    expected: Expected | None
+    labels: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +31,8 @@ class Dataset:
 
     `row_numbers` are the rows' places in their source, from 0. `expected` is what a file of new
     rows should look like, and `notes` tell the user what was read. `is_test` marks the rows of a
-    file that is only for scoring.
+    file that is only for scoring. If it was read for predictions, `unlabelled` has any rows
+    without a label, and their places.
     """
 
     name: str
@@ -35,6 +46,12 @@ class Dataset:
     notes: tuple[str, ...] = ()
     dependence: Dependence = field(default_factory=Dependence)
     is_test: Bools | None = None
+    unlabelled: tuple[Table, Ints] | None = None
+
+    @property
+    def template(self) -> Template:
+        """What new rows are read by."""
+        return Template(self.schema, self.expected, self.labels)
 
     @property
     def classes(self) -> Ints:
@@ -58,9 +75,9 @@ class Dataset:
                 digest.update(bytes(max(place - 1, 0)) + np.ascontiguousarray(array).tobytes())
         return digest.hexdigest()
 
-    def encoder(self) -> TableEncoder | None:
+    def encoder(self) -> Callable[[Floats], Encoding] | None:
         """Return what makes plain numbers of the features. The paper's sets need nothing."""
-        return None if self.is_papers else TableEncoder.of(self.schema.features_)
+        return None if self.is_papers else encoder_of(self.schema.features_)
 
     def shuffled(self, seed: int) -> "Dataset":
         """Return the rows in random order. The authors' files are shuffled already."""

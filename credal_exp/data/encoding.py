@@ -1,16 +1,12 @@
 """From a schema's codes, gaps and any scale to plain numbers, by training rows alone."""
 
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.impute import SimpleImputer
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 
-from credal_exp.credal.arrays import Floats, Ints
+from credal_exp.credal.arrays import Bools, Floats, Ints
 from credal_exp.data.features import Feature
 
 MOST_INDICATORS = 32
@@ -19,10 +15,17 @@ SAMPLE_ROWS = 512
 LEAST_SPREAD, LEAST_RELATIVE_SPREAD, LARGEST = 1e-3, 1e-4, 1e37
 
 
-class Rescaler(TransformerMixin, BaseEstimator):
-    """Shifts and scales the columns whose differences single precision would lose, and no other."""
+@dataclass(frozen=True, eq=False)
+class Rescaling:
+    """Shifts and scales the `columns` whose differences single precision would lose."""
 
-    def fit(self, X: Floats, y: object = None) -> Self:
+    columns: Ints
+    centres: Floats
+    exponents: Ints
+
+    @classmethod
+    def of(cls, X: Floats) -> "Rescaling":
+        """Return the rescaling of training rows."""
         ordered = np.sort(X[:: len(X) // SAMPLE_ROWS + 1], axis=0).astype(np.float64)
         last = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=0) - 1, 0)
         low, middle, high = np.take_along_axis(ordered, np.outer([1, 2, 3], last) // 4, axis=0)
@@ -30,79 +33,98 @@ class Rescaler(TransformerMixin, BaseEstimator):
         spread = np.where(high > low, high / 2 - low / 2, greatest / 2 - least / 2) * 2
         too_fine = spread < np.maximum(LEAST_SPREAD, LEAST_RELATIVE_SPREAD * np.abs(middle))
         too_large = np.maximum(-least, greatest) > LARGEST
-        self.columns_ = np.flatnonzero((too_fine & (spread > 0)) | too_large)
-        self.centres_ = np.nan_to_num(middle[self.columns_])
-        self.exponents_ = -np.frexp(spread[self.columns_])[1]  # a power of two rounds nothing
-        return self
+        columns = np.flatnonzero((too_fine & (spread > 0)) | too_large)
+        exponents = -np.frexp(spread[columns])[1]  # a power of two rounds nothing
+        return cls(columns, np.nan_to_num(middle[columns]), exponents.astype(np.intp))
 
-    def transform(self, X: Floats) -> Floats:
-        if not len(self.columns_):
+    def __call__(self, X: Floats) -> Floats:
+        if not len(self.columns):
             return X
         X = X.astype(np.float64)
         with np.errstate(over="ignore"):
-            scaled = np.ldexp(X[:, self.columns_] - self.centres_, self.exponents_)
-        X[:, self.columns_] = scaled.clip(-LARGEST, LARGEST)
+            scaled = np.ldexp(X[:, self.columns] - self.centres, self.exponents.astype(np.int32))
+        X[:, self.columns] = scaled.clip(-LARGEST, LARGEST)
         return X
 
 
-class FrequencyRanks(TransformerMixin, BaseEstimator):
-    """Numbers each column's categories from the commonest, whatever their names; -1 if unseen."""
+@dataclass(frozen=True, eq=False)
+class Indicators:
+    """What becomes of a text `column`. The arrays have an entry for a gap, one for an unseen
+    category, and then one for each code.
 
-    def fit(self, X: Floats, y: object = None) -> Self:
-        counts = [pd.Series(column).value_counts(sort=False, dropna=False) for column in X.T]
-        self.categories_ = [
-            each.sort_values(ascending=False, kind="stable").index for each in counts
-        ]
-        return self
-
-    def transform(self, X: Floats) -> Ints:
-        pairs = zip(self.categories_, X.T, strict=True)
-        return np.column_stack([categories.get_indexer(column) for categories, column in pairs])
-
-
-class TableEncoder(TransformerMixin, BaseEstimator):
-    """Encodes what a `Schema` gives, in which the columns `text` hold categories.
-
-    A text column becomes an indicator for each of its commonest categories, and if it has more,
-    also one column with their sorted order. A gap in any other column becomes the median, and a
-    column that has gaps in training gets an indicator of them.
+    `places` say which of the indicators is set, or −1. They are in order of frequency, whatever the
+    names, and rare categories share the last. If some do, `order` numbers all in sorted order.
     """
 
-    def __init__(self, text: tuple[int, ...] = ()) -> None:
-        self.text = text
+    column: int
+    places: Ints
+    order: Ints
 
     @classmethod
-    def of(cls, features: Sequence[Feature]) -> "TableEncoder":
-        """Return the encoder for a schema's features."""
-        return cls(tuple(j for j, feature in enumerate(features) if feature.kind == "text"))
+    def of(cls, X: Floats, column: int) -> "Indicators":
+        """Return the indicators of a column of training rows."""
+        entries = np.nan_to_num(X[:, column], nan=-2).astype(np.intp) + 2
+        seen, first, counts = np.unique(entries, return_index=True, return_counts=True)
+        by_frequency = np.lexsort((first, -counts))
+        common = np.sort(np.argsort(counts[by_frequency], kind="stable")[-MOST_INDICATORS:])
+        places, order = np.full((2, max(seen[-1], 1) + 1), -1)
+        places[seen] = len(common)
+        places[seen[by_frequency[common]]] = np.arange(len(common))
+        order[seen] = np.where(seen > 0, np.arange(len(seen)) - (seen[0] == 0), -2)
+        return cls(column, places, order if len(seen) > MOST_INDICATORS + 1 else order[:0])
 
-    def fit(self, X: Floats, y: object = None) -> Self:
-        text, self.steps_ = np.array(self.text, dtype=np.intp), []
-        self.numbers_ = np.setdiff1d(np.arange(X.shape[1]), text)
-        if len(self.numbers_):
-            self.rescaler_ = Rescaler().fit(X[:, self.numbers_])
-            imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
-            self.imputer_ = imputer.fit(self.rescaler_.transform(X[:, self.numbers_]))
-        if len(text):
-            indicators = OneHotEncoder(
-                max_categories=MOST_INDICATORS + 1,
-                handle_unknown="ignore",
-                sparse_output=False,
-                dtype=np.float32,
-            )
-            self.steps_.append((text, make_pipeline(FrequencyRanks(), indicators).fit(X[:, text])))
-            many = text[[len(each) > MOST_INDICATORS + 1 for each in indicators.categories_]]
-            order = OrdinalEncoder(
-                handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-2
-            )
-            self.steps_ += [(many, order.fit(X[:, many]))] if len(many) else []
-        return self
+    def entries(self, X: Floats) -> Ints:
+        """Return each row's entry in the arrays."""
+        entries = np.nan_to_num(X[:, self.column], nan=-2).astype(np.intp) + 2
+        return np.where(entries < len(self.places), entries, 1)
 
-    def transform(self, X: Floats) -> Floats:
-        blocks = [step.transform(X[:, columns]) for columns, step in self.steps_]
-        if len(self.numbers_):
-            numbers = self.rescaler_.transform(X[:, self.numbers_] if self.text else X)
-            if len(self.imputer_.indicator_.features_) or np.isnan(numbers).any():
-                numbers = self.imputer_.transform(numbers)
-            blocks.insert(0, numbers.clip(-LARGEST, LARGEST))
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """Turns what a `Schema` gives into numbers without gaps, in single precision.
+
+    First come the columns `numbers`, in which a gap becomes the median, and an indicator of gaps
+    for those of them that were `gapped` in training. Then come the `text` columns' `Indicators`.
+    """
+
+    numbers: Ints
+    rescaling: Rescaling
+    medians: Floats
+    gapped: Ints
+    text: tuple[Indicators, ...]
+
+    @classmethod
+    def of(cls, X: Floats, text: Sequence[int] = ()) -> "Encoding":
+        """Return the encoding of training rows, whose columns `text` hold categories."""
+        numbers = np.setdiff1d(np.arange(X.shape[1]), np.array(text, dtype=np.intp))
+        rescaling = Rescaling.of(values := X[:, numbers] if text else X)
+        values, gaps = rescaling(values), np.isnan(values)
+        medians = _medians(values, gaps)
+        indicators = tuple(Indicators.of(X, column) for column in text)
+        return cls(numbers, rescaling, medians, np.flatnonzero(gaps.any(axis=0)), indicators)
+
+    def __call__(self, X: Floats) -> Floats:
+        values = self.rescaling(X[:, self.numbers] if self.text else X)
+        gaps = np.isnan(values)
+        values = np.where(gaps, self.medians, values) if gaps.any() else values
+        entries = [(column, column.entries(X)) for column in self.text]
+        blocks = [
+            values.clip(-LARGEST, LARGEST),
+            gaps[:, self.gapped],
+            *(c.places[own, None] == np.arange(c.places.max() + 1) for c, own in entries),
+            *(c.order[own, None] for c, own in entries if len(c.order)),
+        ]
         return np.hstack(blocks, dtype=np.float32)
+
+
+def encoder_of(features: Sequence[Feature]) -> Callable[[Floats], Encoding]:
+    """Return what finds the encoding of training rows with a schema's features."""
+    text = tuple(j for j, feature in enumerate(features) if feature.kind == "text")
+    return partial(Encoding.of, text=text)
+
+
+def _medians(values: Floats, gaps: Bools) -> Floats:
+    """Return each column's median, or 0 if it is all gaps."""
+    known = len(values) - np.count_nonzero(gaps, axis=0)
+    middle = np.take_along_axis(np.sort(values, axis=0), np.stack([known - 1, known]) // 2, axis=0)
+    return np.nan_to_num(middle.astype(np.float64).mean(axis=0))

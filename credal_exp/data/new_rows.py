@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from credal_exp.credal.arrays import Floats
-from credal_exp.data.dataset import Dataset
+from credal_exp.credal.arrays import Bools, Floats, Ints
+from credal_exp.data.dataset import Dataset, Template
 from credal_exp.data.files import read_table
 from credal_exp.data.labels import class_codes, classes_among, labels_in
 from credal_exp.data.reading import ReadOptions
@@ -19,37 +19,54 @@ from credal_exp.errors import UserError
 
 
 class NewRows(NamedTuple):
-    """A table, its features by the training schema, and its labels if it has the target column."""
+    """A table, its rows' places in their file, its features by the training schema, and its labels
+    if it has the target column."""
 
     table: Table
+    row_numbers: Ints
     X: Floats
     labels: pd.Series | None
     notes: list[str]
 
+    @property
+    def labelled(self) -> Bools:
+        """Marks the rows that have a label."""
+        return (
+            np.zeros(len(self.X), bool) if self.labels is None else (self.labels != "").to_numpy()
+        )
 
-def read_new_rows(path: Path, data: Dataset, reading: ReadOptions) -> NewRows:
-    """Return every row of a file, read as the data set's own rows were."""
-    table = read_table(path, reading, data.expected or True)
-    X, labels = data.schema.transform(table), None
-    if data.expected and (target := table.look_up(data.expected.target)):
+
+def read_new_rows(path: Path, training: Template, reading: ReadOptions) -> NewRows:
+    """Return every row of a file, read as the training rows were."""
+    table = read_table(path, reading, training.expected or True)
+    new = new_rows_of(table, np.arange(len(table.cells)), training, reading)
+    return new._replace(notes=[f"Read {table.where}: {len(new.X):,} rows.", *new.notes])
+
+
+def new_rows_of(
+    table: Table, row_numbers: Ints, training: Template, reading: ReadOptions
+) -> NewRows:
+    """Return the rows of a table, read as the training rows were."""
+    X, labels = training.schema.transform(table), None
+    if training.expected and (target := table.look_up(training.expected.target)):
         # Rows to predict often have "?" for a label.
-        labels = labels_in(table, target, reading.unlabelled, data.labels, ask=False)
+        labels = labels_in(table, target, reading.unlabelled, training.labels, ask=False)
     blank = without_features(X)
-    found = list(data.schema.surprises(X[~blank] if blank.any() else X))
-    notes = [f"Read {table.where}: {len(X):,} rows."]
+    found = list(training.schema.surprises(X[~blank] if blank.any() else X))
+    notes = []
     if unseen := {name: count for name, count, _ in found if count}:
         notes.append(f"Cells with a category that training never had: {counted(unseen, None)}.")
     if gaps := {name: count for name, _, count in found if count}:
         notes.append(f"Gaps in columns that had none in training: {counted(gaps, None)}.")
     if blank.any():
         notes.append(f"Rows that have no feature at all: {blank.sum():,}.")
-    return NewRows(table, X, labels, notes)
+    return NewRows(table, row_numbers, X, labels, notes)
 
 
 def with_test_rows(data: Dataset, path: Path, reading: ReadOptions) -> tuple[Dataset, Table]:
     """Return the data set with the labelled rows of another file after its own, and their table."""
-    new = read_new_rows(path, data, reading)
-    if new.labels is None or not (labelled := (new.labels != "").to_numpy()).any():
+    new = read_new_rows(path, data.template, reading)
+    if new.labels is None or not (labelled := new.labelled).any():
         raise UserError(f"test={path} has no labels in the target column, so it cannot be scored")
     labels = new.labels[labelled]
     classes = classes_among([*data.labels, *labels[class_codes(labels, data.labels) < 0]])

@@ -47,7 +47,10 @@ def to_dataset(table: Table, name: str, source: str, reading: ReadOptions, use: 
         raise UserError(f"column {min(both)!r} cannot be both categorical and numeric")
     labels = labels_in(table, target, reading.unlabelled)
     labelled = (labels != "").to_numpy()
-    n_unlabelled = int((table.filled_rows() & ~labelled).sum())
+    n_unlabelled = int((others := table.filled_rows() & ~labelled).sum())
+    unlabelled = (
+        (table.rows(others), np.flatnonzero(others)) if n_unlabelled and use.predicts else None
+    )
     classes = classes_among(labels[labelled].unique())
     _check_target(
         table, target, classes, int(labelled.sum()), target in categorical | table.nominal
@@ -63,8 +66,9 @@ def to_dataset(table: Table, name: str, source: str, reading: ReadOptions, use: 
     hints = group_hints(schema.features_, X, y) if reading.group is None else []
     expected = Expected(table.layout, target, tuple(feature.name for feature in schema.features_))
     notes = [*read, *look_alikes(classes, schema.features_), *table.notes, *notes, *more, *hints]
+    places = np.flatnonzero(labelled)
     return Dataset(
-        name, source, X, y, classes, schema, np.flatnonzero(labelled), expected, tuple(notes)
+        name, source, X, y, classes, schema, places, expected, tuple(notes), unlabelled=unlabelled
     )
 
 

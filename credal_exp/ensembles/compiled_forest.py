@@ -152,7 +152,12 @@ def _route(nodes: Nodes, columns: Columns, wanted: Bools) -> Leaves:
 
 @kernel
 def _looked_up(nodes: Nodes, leaves: Leaves, n_classes: int) -> Floats:
-    (M, n), starts, first_class, shares = leaves.shape, nodes.starts, nodes.first_class, nodes.shares
+    (M, n), starts, first_class, shares = (
+        leaves.shape,
+        nodes.starts,
+        nodes.first_class,
+        nodes.shares,
+    )
     members = np.zeros((n, M, n_classes))
     for i in range(n):
         for m in range(M):
@@ -179,7 +184,12 @@ def _chosen_leaves(nodes: Nodes, columns: Columns, chosen: Ints) -> Leaves:
 
 @kernel
 def _mean_shares(nodes: Nodes, leaves: Leaves, wanted: Bools, n_classes: int) -> Floats:
-    (M, n), starts, first_class, shares = leaves.shape, nodes.starts, nodes.first_class, nodes.shares
+    (M, n), starts, first_class, shares = (
+        leaves.shape,
+        nodes.starts,
+        nodes.first_class,
+        nodes.shares,
+    )
     sums, counts = np.zeros((n, n_classes)), np.zeros((n, 1))
     for m in range(M):
         own = wanted[m % len(wanted)]

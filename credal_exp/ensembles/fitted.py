@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,6 +33,15 @@ class FittedEnsemble(ABC):
     @abstractmethod
     def members(self, X: Features) -> Floats:
         """Return the (n, M, K) members."""
+
+    @property
+    def noise(self) -> float:
+        """The share of the members' probability that stands for labels drawn at random."""
+        return 0.0
+
+    def own_held_out(self) -> Iterator[tuple[Ints, Floats]]:
+        """Yield training rows, each with (M, K) members that never saw it, if fitting gave any."""
+        return iter(())
 
     def counts(self, X: Features) -> Floats:
         """Return the (n, M, K) class counts of the leaves that the rows reach."""

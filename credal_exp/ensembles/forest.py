@@ -97,7 +97,7 @@ class Forest(ClassifierMixin, BaseEstimator):
 
     def grow(self, X: Features, codes: Ints, classes: NDArray[Any]) -> FittedEnsemble:
         """Return trees for checked features and the labels `classes[codes]`, without fitting."""
-        limits = self._compiled_limits(X)
+        limits = self.compiled_limits(X)
         if limits is None:
             forest = RandomForestClassifier(**self.get_params()).fit(X, classes[codes])
             return ScikitEnsemble.of(FittedClassifier.of(forest, classes))
@@ -105,7 +105,7 @@ class Forest(ClassifierMixin, BaseEstimator):
             X, codes, len(classes), self.n_estimators, self.random_state, **limits
         )
 
-    def _compiled_limits(self, X: Features) -> dict[str, int] | None:
+    def compiled_limits(self, X: Features) -> dict[str, int] | None:
         """Return the limits of `grow_forest`, or None to leave it to scikit-learn, which also
         has the message for a wrong parameter."""
         n, P = X.shape

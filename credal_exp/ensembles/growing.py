@@ -28,6 +28,7 @@ SAME_VALUE = np.float32(1e-7)
 EPSILON = float(np.finfo(np.float64).eps)
 SEED_RANGE = 2**31 - 1
 FEW_CLASSES = 16
+NO_DRAWS = np.empty((0, 0), np.uint8)
 
 
 class Nodes(NamedTuple):
@@ -46,7 +47,8 @@ class Nodes(NamedTuple):
     first_class: NDArray[np.uint32]
     shares: Floats  # (lines, K) or (lines, 1)
     size: Floats  # (leaves,), bootstrap repeats included
-    draws: NDArray[np.uint8]  # (M, n + 1): how often each tree drew each row, and a spare column
+    # (M, n + 1): how often each tree drew each row, and a spare column. It is never saved.
+    draws: NDArray[np.uint8] = NO_DRAWS
 
 
 class Problem(NamedTuple):
@@ -229,6 +231,7 @@ def _grow(nodes: Nodes, problem: Problem, scratch: Scratch, seeds: Ints) -> tupl
             nodes.feature[n_nodes] = feature
             if feature < 0:
                 nodes.link[n_nodes], nodes.size[n_leaves] = n_leaves, weight
+                nodes.threshold[n_nodes], nodes.gaps_go_left[n_nodes] = 0, False
                 for first in range(0, len(totals), width):
                     nodes.first_class[n_lines] = first
                     for k in range(width):

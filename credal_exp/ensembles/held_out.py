@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from credal_exp.credal.arrays import Bools, Floats, Ints, kernel
+from credal_exp.credal.arrays import Bools, Ints, kernel
 from credal_exp.credal.deciders import HeldOut
 from credal_exp.ensembles.fitted import Features, FittedEnsemble, rows_of
 
@@ -53,18 +53,6 @@ def _first_marked(marks: Bools, count: int) -> Ints:
         for j in range(count if total else 0):
             chosen[i, j] = found[j] if j < total else chosen[i, j - total]
     return chosen
-
-
-def out_of_bag_mean(fitted: FittedEnsemble, X: Features) -> Floats:
-    """Return the (n, K) mean of each training row's out-of-bag members; 0 where it has none."""
-    unseen = _unseen(fitted, X.shape[0])
-    weights = unseen / np.maximum(unseen.sum(axis=1, keepdims=True), 1)
-    return np.concatenate(
-        [
-            (weights[rows, None] @ fitted.members(rows_of(X, rows)))[:, 0]
-            for rows in fitted.row_blocks(len(unseen))
-        ]
-    )
 
 
 def _unseen(fitted: FittedEnsemble, n_rows: int) -> Bools:

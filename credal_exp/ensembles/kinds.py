@@ -56,10 +56,13 @@ def has_trees(ensemble: Ensemble) -> bool:
 
 
 def has_bootstrap(ensemble: Ensemble) -> bool:
-    """Return whether each member is fitted on a sample that leaves rows out of bag."""
+    """Return whether each member is fitted on a sample that leaves rows out of bag, or the
+    ensemble holds rows out by itself."""
     last = _last_step(ensemble)
-    return isinstance(last, Bagged) or (
-        isinstance(last, (Forest, *SCIKIT_ENSEMBLES)) and last.bootstrap
+    return (
+        isinstance(last, Bagged)
+        or hasattr(last, "grow_with_splits")
+        or (isinstance(last, (Forest, *SCIKIT_ENSEMBLES)) and last.bootstrap)
     )
 
 

@@ -113,6 +113,13 @@ class Preprocessed(FittedEnsemble):
     def shape(self) -> tuple[int, int]:
         return self.ensemble.shape
 
+    @property
+    def noise(self) -> float:
+        return self.ensemble.noise
+
+    def own_held_out(self) -> Iterator[tuple[Ints, Floats]]:
+        return self.ensemble.own_held_out()
+
     def members(self, X: Features) -> Floats:
         return self.ensemble.members(self._input(X))
 

@@ -20,6 +20,7 @@ TrainTest = tuple[Ints, Ints]
 
 INNER_FOLDS = 10
 CALIBRATION_SHARE = 0.25
+FEW_FOLDS, ENOUGH_ROWS = 5, 5000
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,13 @@ class Splits:
             (self.dependence.apart_from(test, train), test) for train, test in self._folds(X, y)
         )
         return [(train, test) for train, test in pairs if len(train)]
+
+    def enough_folds(self, X: Features, y: Ints) -> list[TrainTest]:
+        """Return five folds, or only as many of the last ones as hold out 5,000 rows."""
+        folds = replace(self, cv=FEW_FOLDS).folds(X, y)[::-1]
+        return folds[
+            : np.searchsorted(np.cumsum([len(test) for _, test in folds]), ENOUGH_ROWS) + 1
+        ]
 
     def calibration(self, X: Features, y: Ints) -> TrainTest:
         """Return rows to fit on and rows to calibrate on: a splitter's last split, or else the

@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import Any
 
 from numpy.typing import NDArray
-from sklearn.base import clone
 
 from credal_exp.credal.arrays import Ints
 from credal_exp.credal.deciders import HeldOut
+from credal_exp.ensembles.familiarity import FamiliarRows
 from credal_exp.ensembles.fitted import Features, FittedEnsemble, rows_of
 from credal_exp.ensembles.fitting import fit_ensemble
 from credal_exp.ensembles.held_out import out_of_bag, validation
@@ -22,7 +22,8 @@ from credal_exp.ensembles.splits import Splits
 class Training:
     """An ensemble, and rows with the labels `classes[y]`. All predictors of those rows share it.
 
-    An `encoder` makes plain numbers of the features. It sees no label, so inner folds share one.
+    `encoder(X)` gives the function that makes plain numbers of features. It sees no label, so inner
+    folds share one. An ensemble that holds rows out by itself has `grow_with_splits`.
     """
 
     ensemble: Ensemble
@@ -35,14 +36,16 @@ class Training:
     @cached_property
     def fitted(self) -> FittedEnsemble:
         """The ensemble, fitted on all rows."""
-        if self.encoder is None:
-            return fit_ensemble(self.ensemble, self.X, self.y, self.classes)
-        return Preprocessed(self.encode, self.encoded.fitted)
+        if self.encoder is not None:
+            return Preprocessed(self.encode, self.encoded.fitted)
+        if self.holds_rows_out:
+            return self.ensemble.grow_with_splits(self.X, self.y, len(self.classes), self.splits)
+        return fit_ensemble(self.ensemble, self.X, self.y, self.classes)
 
     @cached_property
     def encode(self) -> Any:
         """The function that encodes rows."""
-        return _unchanged if self.encoder is None else clone(self.encoder).fit(self.X).transform
+        return Unchanged() if self.encoder is None else self.encoder(self.X)
 
     @cached_property
     def encoded(self) -> "Training":
@@ -53,8 +56,12 @@ class Training:
         """Return some of the rows."""
         return replace(self, X=rows_of(self.X, rows), y=self.y[rows], splits=self.splits.part(rows))
 
-    def held_out(self, source: str) -> tuple[FittedEnsemble, Iterator[HeldOut]]:
-        """Return the ensemble to predict with, and members of rows that they never saw.
+    def familiar_rows(self, members: FittedEnsemble | None) -> FamiliarRows:
+        """Return what new rows are compared with, for `members` that were fitted on these."""
+        return FamiliarRows.of(self.X, self.y, self.splits.dependence, self.encode, members)
+
+    def held_out(self, source: str) -> tuple["Training", Iterator[HeldOut]]:
+        """Return the rows whose ensemble is to predict, and members of rows that they never saw.
 
         Those come from inner folds (`cv`), from out of bag (`oob`), from rows that are kept from
         the ensemble (`split`), or from all rows, if the ensemble is frozen (`holdout`). Where the
@@ -64,19 +71,32 @@ class Training:
         if source == "split":
             return self._split(*self.splits.calibration(self.X, self.y))
         if source == "holdout":
-            return self.fitted, validation(self.fitted, self.X, self.y, dependence.units)
+            return self, validation(self.fitted, self.X, self.y, dependence.units)
+        if source == "oob" and self.holds_rows_out:
+            return self, (
+                HeldOut(members, self.y[rows]) for rows, members in self.fitted.own_held_out()
+            )
         if source == "oob" and self.splits.allow_out_of_bag(self.y):
-            return self.fitted, out_of_bag(self.fitted, self.X, self.y, dependence.unlinked(n))
-        return self.fitted, self.encoded._cross_validation()
+            return self, out_of_bag(self.fitted, self.X, self.y, dependence.unlinked(n))
+        return self, self.encoded._cross_validation()
+
+    @property
+    def holds_rows_out(self) -> bool:
+        """Whether the ensemble makes splits of its own, and so has held-out members."""
+        return hasattr(self.ensemble, "grow_with_splits")
 
     def _cross_validation(self) -> Iterator[HeldOut]:
         for train, test in self.splits.folds(self.X, self.y):
             yield from self._split(train, test)[1]
 
-    def _split(self, train: Ints, test: Ints) -> tuple[FittedEnsemble, Iterator[HeldOut]]:
-        fitted, rest = self.part(train).fitted, self.part(test)
-        return fitted, validation(fitted, rest.X, rest.y, rest.splits.dependence.units)
+    def _split(self, train: Ints, test: Ints) -> tuple["Training", Iterator[HeldOut]]:
+        part, rest = self.part(train), self.part(test)
+        return part, validation(part.fitted, rest.X, rest.y, rest.splits.dependence.units)
 
 
-def _unchanged(X: Features) -> Features:
-    return X
+@dataclass(frozen=True)
+class Unchanged:
+    """The encoding of rows that need none."""
+
+    def __call__(self, X: Features) -> Features:
+        return X

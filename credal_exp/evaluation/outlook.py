@@ -1,7 +1,6 @@
 """How well predictions should do, by held-out training rows, and how well they did."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,55 +11,67 @@ from credal_exp.data.labels import class_codes, classes_among
 from credal_exp.ensembles.training import Training
 from credal_exp.evaluation.averages import ratio
 from credal_exp.evaluation.by_class import by_class_table, class_sums, missed_classes
-from credal_exp.predictors.models import Predictor, fit_models
+from credal_exp.evaluation.plans import Tables
+from credal_exp.predictors.models import EnsembleModel, Model, Predictor, fit_models
 
-Scored = tuple[Bools, Ints, Sequence[str]]  # sets, true classes, and the classes' labels
+Sums = tuple[Arrays, Sequence[str]]  # `class_sums`, and the classes' labels
 
-FOLDS = 5
-ENOUGH_ROWS = 5000  # from which on no further fold is fitted
 MOST_STRANGERS = 20
 KINDS = {"held_out": "Held-out training rows", "new": "The new rows that have a label"}
 
 
-def cross_validated(predictor: Predictor, training: Training, seed: int) -> tuple[Bools, Ints]:
-    """Return sets for held-out rows, and their classes, of a predictor that holds none out."""
-    rows = training.encoded
-    sets, y = [np.empty((0, len(rows.classes)), bool)], [rows.y[:0]]
-    for train, test in reversed(replace(rows.splits, cv=FOLDS).folds(rows.X, rows.y)):
-        sets.append(fit_models([predictor], rows.part(train), seed)[0].predict_set(rows.X[test]))
-        y.append(rows.y[test])
-        if sum(map(len, y)) >= ENOUGH_ROWS:
-            break
-    return np.concatenate(sets), np.concatenate(y)
+def held_out_sums(model: Model, predictor: Predictor, training: Training, seed: int) -> Arrays:
+    """Return the `class_sums` of a model's sets for training rows that it never saw."""
+    pieces = [model.held_out] if model.held_out else list(_of_own_members(model, training))
+    pieces = pieces or list(_cross_validated(predictor, training.encoded, seed))
+    none = np.empty((0, len(training.classes)), bool), training.y[:0]
+    sets, y = map(np.concatenate, zip(none, *pieces, strict=True))
+    return class_sums(sets[:, None], y)
 
 
-def with_labels(sets: Bools, labels: pd.Series, classes: Sequence[str]) -> Scored:
-    """Return sets with their rows' true classes. One that training never had is in no set."""
+def _of_own_members(model: Model, training: Training) -> Iterator[tuple[Bools, Ints]]:
+    if isinstance(model, EnsembleModel):
+        for rows, members in model.members.own_held_out():
+            yield model.decider.decide(model.decider.centred(members)), training.y[rows]
+
+
+def _cross_validated(
+    predictor: Predictor, rows: Training, seed: int
+) -> Iterator[tuple[Bools, Ints]]:
+    for train, test in rows.splits.enough_folds(rows.X, rows.y):
+        (model,) = fit_models([predictor], rows.part(train), seed)
+        yield model.predict_set(rows.X[test]), rows.y[test]
+
+
+def labelled_sums(sets: Bools, labels: pd.Series, classes: Sequence[str]) -> Sums:
+    """Return the sums of new rows' sets. A class that training never had is in no set."""
     strangers = classes_among(labels[class_codes(labels, classes) < 0].unique())
     every = [*classes, *strangers[:MOST_STRANGERS]]
     codes = class_codes(labels, every)
     if len(strangers) > MOST_STRANGERS:
         every.append("(other unknown labels)")
-    return np.pad(sets, ((0, 0), (0, len(every) - len(classes)))), codes % len(every), every
+    sets = np.pad(sets, ((0, 0), (0, len(every) - len(classes))))
+    return class_sums(sets[:, None], codes % len(every)), every
 
 
-def scores_of(scored: Mapping[str, Scored]) -> tuple[Arrays, pd.DataFrame]:
-    """Return the numbers over all rows of each kind, and the table by class."""
+def scores_of(kinds: Mapping[str, Sums]) -> tuple[Arrays, Tables]:
+    """Return the numbers over all rows of each kind, and the table by class if there is any."""
     numbers: Arrays = {}
     tables = []
-    for kind, (sets, y, labels) in scored.items():
-        sums = class_sums(sets[:, None], y)
-        numbers |= {f"{kind}_{name}": ratio(values.sum(), len(y)) for name, values in sums.items()}
-        numbers[f"{kind}_rows"] = np.array(len(y))
+    for kind, (sums, labels) in kinds.items():
+        n = int(sums["rows"].sum())
+        numbers |= {f"{kind}_{name}": ratio(values.sum(), n) for name, values in sums.items()}
+        numbers[f"{kind}_rows"] = np.array(n)
         tables.append(by_class_table(sums, {"of": [kind]}, labels))
-    return numbers, pd.concat(tables, ignore_index=True)
+    return numbers, {"by_class": pd.concat(tables, ignore_index=True)} if tables else {}
 
 
-def in_words(summary: pd.DataFrame, by_class: pd.DataFrame) -> Iterator[str]:
+def in_words(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
     """Yield the scores in a sentence for each kind of rows, and any class that they hide."""
-    for kind, rows in by_class.groupby("of", sort=False):
+    for kind, rows in tables["by_class"].groupby("of", sort=False) if "by_class" in tables else ():
         n, u65, coverage, size = (
-            summary[f"{kind}_{name}"][0] for name in ("rows", "u65", "coverage", "mean_size")
+            tables["summary"][f"{kind}_{name}"][0]
+            for name in ("rows", "u65", "coverage", "mean_size")
         )
         if n:
             yield (

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, ClassVar
 
 import pandas as pd
@@ -22,8 +23,9 @@ class Plan:
     """Units of work, and the way from their results to the run's files.
 
     `inputs` describe the data for `run.json`, which also gets the `facts` that the report needs.
-    `notes` are for the user, and so are the `remarks` on the results and their tables. A plan that
-    is `solo` runs in the command's own process, and its units are not cached.
+    `notes` are for the user, and so are the `remarks` on the results and their tables. `write` adds
+    any other files to the run's folder. A plan that is `solo` runs in the command's own process,
+    and its units are not cached.
     """
 
     units: Sequence[Unit]
@@ -33,6 +35,7 @@ class Plan:
     solo: bool = False
     facts: Mapping[str, Any] = field(default_factory=dict)
     remarks: Callable[[list[Arrays], Tables], Iterable[str]] = lambda results, tables: ()
+    write: Callable[[Path], None] = lambda folder: None
 
 
 class Task(Options):

@@ -9,58 +9,36 @@ import pandas as pd
 from credal_exp.cache import Arrays
 from credal_exp.credal.arrays import Bools, Floats, map_row_blocks
 from credal_exp.credal.costs import best_class
-from credal_exp.credal.deciders import Decider, RuleDecider, UnfittedDecider
-from credal_exp.credal.rules import Rule
+from credal_exp.credal.deciders import Decider
 from credal_exp.credal.scores import margin, robust_margin
 from credal_exp.credal.ties import TIE
 from credal_exp.credal.utilities import sizes
-from credal_exp.errors import UserError
 from credal_exp.evaluation.plans import Tables, Task
-from credal_exp.options import Fraction, OpenFraction, option
+from credal_exp.options import Fraction, option
 from credal_exp.predictors.models import EnsembleModel, Model
-from credal_exp.settings.set_options import DecisionOptions
-from credal_exp.settings.shared import Settings
 
 PER_CLASS = ("p", "lower", "upper", "in")
-OWN_COLUMNS = ("row", "prediction", "set", "set_size", "robust_sm", "reject")
+OWN_COLUMNS = ("row", "prediction", "set", "set_size", "robust_sm", "unfamiliar", "reject")
+NEXT_ROWS = 20
 
 
-class PredictingTask(DecisionOptions, Task):
+class PredictingTask(Task):
     """A task that predicts the rows of a file."""
 
-    alpha: Fraction | None = option(None, "a rule's alpha, unless a coverage is set; null tunes it")
-    coverage: OpenFraction | None = option(
-        None, "in place of a rule's alpha, the guaranteed share of sets that hold the truth"
-    )
     threshold: Fraction | None = option(
         None, "marks the rows whose robust_sm is at most this as rejected"
     )
 
-    def one_rule(self, settings: Settings, labels: Sequence[str]) -> Rule:
-        """Return the rule that the options describe."""
-        costs = self.costs(labels, settings)
-        rule, *others = self.rules(settings, costs).values()
-        if others:
-            raise UserError("this task takes one distance, rule and task.set; sweep with -m")
-        return rule
-
-    def is_tuned(self, rule: Rule) -> bool:
-        """Return whether α is left to be tuned."""
-        return self.coverage is None and rule.has_levels and self.alpha is None
-
-    def decider(self, rule: Rule, source: str) -> Decider | UnfittedDecider:
-        """Return the rule with its way to a level. `source` is that of the held-out members."""
-        if self.coverage is not None:
-            return self.predictor_of(rule, source, self.coverage, self.coverage_by)
-        given = self.alpha if rule.has_levels else None
-        return self.predictor_of(rule, source if given is None else given)
-
 
 def prediction_tables(
-    rows: pd.DataFrame, result: Arrays, labels: Sequence[str], threshold: float | None
+    rows: pd.DataFrame,
+    result: Arrays,
+    labels: Sequence[str],
+    threshold: float | None,
+    labelled: Bools,
 ) -> Tables:
-    """Return `rows` with the columns that are `described`, under the user's own labels, and a
-    summary: how large the sets are, and the result's single numbers."""
+    """Return `rows` with the columns that are `described`, under the user's own labels; the
+    least sure of those that are not `labelled`; and a summary with the result's single numbers."""
     described = result["described"]
     best, sureness = described[:, 0].astype(np.intp), described[:, 1]
     p, lower, upper, inside = np.split(described[:, 2:], len(PER_CLASS), axis=1)
@@ -72,6 +50,7 @@ def prediction_tables(
         "set_size": size,
         "robust_sm": sureness,
     }
+    columns |= {"unfamiliar": result["unfamiliar"]} if "unfamiliar" in result else {}
     per_class = (values[:, k] for k in range(len(labels)) for values in (p, lower, upper, sets))
     columns |= zip(class_columns(labels), per_class, strict=True)
     if threshold is not None:
@@ -79,7 +58,12 @@ def prediction_tables(
     parts = [rows[["row"]], pd.DataFrame(columns), rows.drop(columns="row")]
     numbers = {name: value.item() for name, value in result.items() if value.ndim == 0}
     facts = {"rows": len(size), "determinacy": np.mean(size == 1), "mean_size": size.mean()}
-    return {"predictions": pd.concat(parts, axis=1), "summary": pd.DataFrame([facts | numbers])}
+    table, unsure = pd.concat(parts, axis=1), pd.Series(sureness)[~labelled].nsmallest(NEXT_ROWS)
+    return {
+        "predictions": table,
+        "summary": pd.DataFrame([facts | numbers]),
+        "label_next": table.loc[unsure.index].drop(columns=class_columns(labels)),
+    }
 
 
 def class_columns(labels: Sequence[str]) -> list[str]:
@@ -91,9 +75,9 @@ def describe(model: Model, X: Floats) -> Floats:
     """Return for each row its best class, its robust margin, and then K columns each of the
     mean, the lower and the upper probabilities, and the predicted set.
 
-    A model without a credal set has no bounds, and the plain margin.
+    A model whose sets are not made of members has no bounds, and the plain margin.
     """
-    if isinstance(model, EnsembleModel) and isinstance(model.decider, RuleDecider):
+    if isinstance(model, EnsembleModel) and model.decider.reads != "counts":
         return model.members.map(partial(_with_credal_set, model.decider), X)
 
     def block(rows: slice) -> Floats:
@@ -111,13 +95,18 @@ def know_nothing(described: Floats, rows: Bools) -> None:
     lower[rows], upper[rows] = 0 * lower[rows], 0 * upper[rows] + 1
 
 
+def mean_in(described: Floats) -> Floats:
+    """Return the (n, K) probabilities of described rows."""
+    return np.split(described[:, 2:], len(PER_CLASS), axis=1)[0]
+
+
 def sets_in(described: Floats) -> Bools:
     """Return the (n, K) sets of described rows."""
     return np.split(described[:, 2:], len(PER_CLASS), axis=1)[-1] > 0
 
 
-def _with_credal_set(decider: RuleDecider, members: Floats) -> Floats:
-    centred, costs = decider.rule.centred(members), decider.rule.costs
+def _with_credal_set(decider: Decider, members: Floats) -> Floats:
+    centred, costs = decider.centred(members), decider.costs_of_errors()
     sets, credal = decider.decide(centred), decider.credal_set(centred)
     best, sureness = best_class(centred.mean, costs, sets), robust_margin(centred, costs)
     return np.column_stack([best, sureness, centred.mean, credal.lower, credal.upper, sets])

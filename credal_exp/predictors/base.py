@@ -10,8 +10,9 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.multiclass import unique_labels
 
 from credal_exp.credal.arrays import Bools, Floats, Ints
-from credal_exp.credal.costs import best_class
 from credal_exp.credal.deciders import Decider, UnfittedDecider
+from credal_exp.credal.sets import CredalSet
+from credal_exp.data.schema import without_features
 from credal_exp.ensembles.fitted import Features, rows_of
 from credal_exp.ensembles.forest import Forest
 from credal_exp.ensembles.kinds import Ensemble, as_ensemble, frozen_classes, has_pipeline, parts
@@ -35,13 +36,15 @@ class EnsembleSetClassifier(TableClassifier, ABC):
         neither are copies of a row.
         """
         X, codes, encoder = self._training_rows(X, y)
-        ensemble = as_ensemble(self._given_ensemble(), self.random_state)
         codes = self._among_frozen_classes(codes)
-        training = Training(ensemble, X, codes, self.classes_, self._splits(), encoder)
+        training = Training(
+            self._seeded_ensemble(), X, codes, self.classes_, self._splits(), encoder
+        )
         if self._frozen_classes():
             training.fitted.members(rows_of(X, slice(1)))  # it raises if X has other features
         decider = self._decider(training)
-        dependence = dependence_of(X, groups, will_split=isinstance(decider, UnfittedDecider))
+        will_split = isinstance(decider, UnfittedDecider) or training.holds_rows_out
+        dependence = dependence_of(X, groups, will_split)
         training = replace(training, splits=replace(training.splits, dependence=dependence))
         (model,) = fit_models([decider], training)
         assert isinstance(model, EnsembleModel)
@@ -58,14 +61,30 @@ class EnsembleSetClassifier(TableClassifier, ABC):
         return self.model_.predict_proba(X)
 
     def predict(self, X: Features) -> NDArray[Any]:
-        """Return the label in each predicted set that is best under the members' mean."""
-        best = best_class(self.predict_proba(X), among=self.predict_set(X))
-        return self.classes_[best]
+        """Return the label in each predicted set that is best under the members' mean: the most
+        probable one, or with costs, the one of least expected cost."""
+        X = self._new_rows(X)
+        return self.classes_[self.model_.predict(X)]
 
     def predict_members(self, X: Features) -> Floats:
         """Return the members, as (n, M, K)."""
         X = self._new_rows(X)
         return self.model_.members.members(X)
+
+    def predict_credal_set(self, X: Features) -> CredalSet:
+        """Return the credal sets, for their bounds or for another rule.
+
+        Unless α cuts them down, they are the hulls of all members.
+        """
+        members, decider = self.predict_members(X), self.model_.decider
+        return decider.credal_set(decider.centred(members))
+
+    def unfamiliarity(self, X: Features) -> Floats:
+        """Return, as (n,), the share of held-out training rows that are more familiar than each
+        row. About 1% of rows like those of training are above 0.99."""
+        X = self._new_rows(X)
+        shares = self.model_.familiar.unfamiliarity(X, self.model_.predict_proba(X))
+        return shares if self.schema_ is None else np.maximum(shares, without_features(X))
 
     @abstractmethod
     def _decider(self, training: Training) -> Decider | UnfittedDecider:
@@ -73,6 +92,9 @@ class EnsembleSetClassifier(TableClassifier, ABC):
 
     def _splits(self) -> Splits:
         return Splits(random_state=self.random_state)
+
+    def _seeded_ensemble(self) -> Ensemble:
+        return as_ensemble(self._given_ensemble(), self.random_state)
 
     def _given_ensemble(self) -> Ensemble:
         return Forest() if self.ensemble is None else self.ensemble

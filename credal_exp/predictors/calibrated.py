@@ -1,97 +1,126 @@
-"""A set-valued classifier that scores a higher u65 than the paper's, from four forests."""
+"""The classifier with the best sets: the Bayes set, or conformal sets, of the calibrated pool."""
 
-from collections.abc import Callable
-from typing import Any, Self
+from typing import Any
 
-from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import Tags, check_array
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import issparse
+from sklearn.utils.validation import check_is_fitted
 
-from credal_exp.credal.arrays import Bools, Floats, map_row_blocks
-from credal_exp.credal.ties import first_best
-from credal_exp.credal.utilities import Utility, bayes_set
+from credal_exp.credal.arrays import Ints
+from credal_exp.credal.checks import check_fraction
+from credal_exp.credal.conformal import check_coverage
+from credal_exp.credal.costs import CostLike, as_costs
+from credal_exp.credal.deciders import Decider, UnfittedDecider
+from credal_exp.credal.utilities import Utility, rewards
+from credal_exp.data.encoding import Encoding
 from credal_exp.ensembles.fitted import Features
-from credal_exp.ensembles.pool import PooledForests
-from credal_exp.ensembles.splits import Splits
+from credal_exp.ensembles.pool.calibrated import TREES, FittedPool, Pool
+from credal_exp.ensembles.splits import CALIBRATION_SHARE, Splits
 from credal_exp.ensembles.training import Training
-from credal_exp.predictors.inputs import TableClassifier, dependence_of
+from credal_exp.predictors.base import EnsembleSetClassifier
+from credal_exp.predictors.models import calibrated_decider
 
 
-class CalibratedSetClassifier(TableClassifier):
-    """The Bayes set (6) of four forests' means, pooled and calibrated out of bag.
+class CalibratedSetClassifier(EnsembleSetClassifier):
+    """Set-valued predictions from a calibrated pool of forests, kernel machines and linear models.
 
-    The forests have leaves of 1 and of 5 rows, on the features and on random oblique directions.
-    Their weights, which also set the temperature, and the share of wrong labels are fitted by
-    likelihood on the out-of-bag forecasts, or on those of five folds if rows come in groups.
+    The twelve learners' forecasts are joined by a weighted geometric mean. The weights, a bias for
+    each class and the share of wrong labels are fitted by likelihood, on forecasts for rows that
+    the learners never saw. Each of 40 members shares out the weights anew, and their mean is the
+    pool's probability. The sets are its Bayes sets, equation (6) of the paper.
 
     Parameters
     ----------
     n_estimators : int, default 100
-        The trees in each forest.
+        The trees in each of the five forests.
     utility : str or callable, default "u65"
-        As in `bayes_set`.
+        What the sets aim at, as in `bayes_set`, unless there is a `coverage`.
     denoise : bool, default True
-        Whether to allow for wrong training labels, and aim the sets at the true class.
+        Whether to allow for wrong training labels, and aim the Bayes sets at the true class.
+        Probabilities, costs and coverage are always about the label as it is recorded.
+    cost : array of shape (K, K), optional
+        `cost[true, predicted]`, in the order of `classes_`, or a data frame labelled with them.
+        `predict` then gives the class of least expected cost, and each set holds that class.
+    coverage : float, optional
+        Replaces the Bayes sets by split conformal sets, so that a new row's set holds its class
+        with at least this probability, if it is exchangeable with the rows of `fit`.
+    coverage_by : "all" or "class", default "all"
+        With "class", the guarantee holds for each class. One with too few calibration rows is in
+        every set.
+    calibration_size : float, default 0.25
+        The share of rows that `coverage` keeps from the pool.
+    n_jobs : int, optional
+        The threads that grow trees; -1 is all cores. The result does not depend on it.
     random_state : int, optional
+        Seeds the forests and the splits.
 
     Attributes
     ----------
     classes_ : array of shape (K,)
+        The labels, in the order of the columns of sets and probabilities.
     noise_rate_ : float
         The estimated share of training labels that are wrong.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = CalibratedSetClassifier(random_state=0).fit(X[::2], y[::2])
+    >>> model.predict_set([[5.0, 3.4, 1.5, 0.2]])
+    array([[ True, False, False]])
+    >>> model.unfamiliarity([[50.0, 34.0, 15.0, 2.0]])  # in millimetres, by mistake
+    array([1.])
     """
+
+    ensemble = None
 
     def __init__(
         self,
-        n_estimators: int = 100,
+        n_estimators: int = TREES,
         utility: Utility = "u65",
         *,
         denoise: bool = True,
+        cost: CostLike = None,
+        coverage: float | None = None,
+        coverage_by: str = "all",
+        calibration_size: float = CALIBRATION_SHARE,
+        n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
         self.n_estimators = n_estimators
         self.utility = utility
         self.denoise = denoise
+        self.cost = cost
+        self.coverage = coverage
+        self.coverage_by = coverage_by
+        self.calibration_size = calibration_size
+        self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Features, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Grow the forests, and calibrate them on rows of other (n,) `groups` than they saw."""
-        X, codes, encoder = self._training_rows(X, y)
-        check_array(X, ensure_all_finite=False, ensure_min_samples=2)  # it is dense, too
-        splits = Splits(
-            random_state=self.random_state, dependence=dependence_of(X, groups, will_split=True)
-        )
-        training = Training(None, X, codes, self.classes_, splits, encoder)
-        self.model_ = PooledForests.fit(
-            training, self.n_estimators, self.denoise, self.random_state
-        )
-        self.noise_rate_ = self.model_.pool.noise * (1 - 1 / len(self.classes_))
-        return self
+    @property
+    def noise_rate_(self) -> float:
+        check_is_fitted(self, "model_")
+        return self.model_.findings()["noise_rate"]
 
-    def predict_set(self, X: Features) -> Bools:
-        """Return (n, K) booleans, with columns as in `classes_` and no row empty."""
+    def grow_with_splits(self, X: Features, y: Ints, n_classes: int, splits: Splits) -> FittedPool:
+        """Return the pool alone, where this classifier is another's `ensemble`."""
+        return self._seeded_ensemble().grow_with_splits(X, y, n_classes, splits)
 
-        def sets(forecasts: Floats) -> Bools:
-            return bayes_set(self.model_.pool.true_class(forecasts), self.utility)
+    def _seeded_ensemble(self) -> Pool:
+        return Pool(self.n_estimators, self.denoise, self.n_jobs, self.random_state)
 
-        return self._sets_of(lambda rows: self._of_forecasts(sets, rows), X)
+    def _training_rows(self, X: Features, y: ArrayLike) -> tuple[Features, Ints, Any]:
+        X, codes, encoder = super()._training_rows(X, y)
+        has_gaps = self.schema_ is None and not issparse(X) and np.isnan(X).any()
+        return X, codes, Encoding.of if has_gaps else encoder
 
-    def predict_proba(self, X: Features) -> Floats:
-        """Return (n, K) probabilities, calibrated for labels as noisy as those of `fit`."""
-        X = self._new_rows(X)
-        return self._of_forecasts(self.model_.pool.recorded_label, X)
+    def _splits(self) -> Splits:
+        share = check_fraction("calibration_size", self.calibration_size)
+        return Splits(random_state=self.random_state, calibration_share=share)
 
-    def predict(self, X: Features) -> NDArray[Any]:
-        """Return the most probable label of each row, which is always in its set."""
-        best = first_best(self.predict_proba(X))
-        return self.classes_[best]
-
-    def _of_forecasts(self, function: Callable[[Floats], NDArray[Any]], X: Floats) -> NDArray[Any]:
-        X = check_array(X, ensure_all_finite=False)
-        return map_row_blocks(
-            lambda rows: function(self.model_.forecasts(X[rows])), len(X), 1, 1 << 14
-        )
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
+    def _decider(self, training: Training) -> Decider | UnfittedDecider:
+        rewards(self.utility, len(self.classes_))
+        check_coverage(self.coverage, self.coverage_by)
+        costs = as_costs(self.cost, self.classes_)
+        return calibrated_decider(self.utility, costs, self.coverage, self.coverage_by)

@@ -4,17 +4,16 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from credal_exp.credal.arrays import Floats, Ints
+from credal_exp.credal.arrays import Floats
 from credal_exp.credal.checks import check_choice, check_fraction, check_weights
-from credal_exp.credal.conformal import COVERAGE_BY
-from credal_exp.credal.costs import CostLike, as_costs, best_class
+from credal_exp.credal.conformal import check_coverage
+from credal_exp.credal.costs import CostLike, as_costs
 from credal_exp.credal.deciders import Decider, RuleDecider, UnfittedDecider
-from credal_exp.credal.distances import FLOOR, DistanceLike, as_distance, average
+from credal_exp.credal.distances import FLOOR, DistanceLike, as_distance
 from credal_exp.credal.rules import CredalRule, FunctionRule, Rule
-from credal_exp.credal.sets import CredalSet
 from credal_exp.credal.tuning import PAPER_GRID
 from credal_exp.credal.utilities import Utility, rewards
 from credal_exp.ensembles.fitted import Features
@@ -118,27 +117,12 @@ class CredalClassifier(EnsembleSetClassifier):
         check_is_fitted(self, "model_")
         return None if math.isnan(self.model_.level) else self.model_.level
 
-    def predict(self, X: Features) -> NDArray[Any]:
-        X, decider = self._new_rows(X), self._fitted_decider()
-
-        def best(members: Floats) -> Ints:
-            return best_class(average(members), decider.rule.costs, decider.predict(members))
-
-        return self.classes_[self.model_.members.map(best, X)]
-
     def predict_representative(self, X: Features) -> Floats:
         """Return p*, as (n, K). Under `kl` it is nearly one-hot, and no calibrated probability."""
-        X, rule = self._new_rows(X), self._fitted_decider().rule
+        X, decider = self._new_rows(X), self.model_.decider
+        assert isinstance(decider, RuleDecider)
+        rule = decider.rule
         return self.model_.members.map(lambda m: rule.distance.centre(m, rule.weights), X)
-
-    def predict_credal_set(self, X: Features) -> CredalSet:
-        """Return the credal sets, for their bounds or for another rule."""
-        members, decider = self.predict_members(X), self._fitted_decider()
-        return decider.credal_set(decider.rule.centred(members))
-
-    def _fitted_decider(self) -> RuleDecider:
-        assert isinstance(self.model_.decider, RuleDecider)
-        return self.model_.decider
 
     def _splits(self) -> Splits:
         share = check_fraction("calibration_size", self.calibration_size)
@@ -150,11 +134,7 @@ class CredalClassifier(EnsembleSetClassifier):
             [check_fraction("each of alphas", a) for a in self.alphas],
         )
         rewards(self.utility, len(self.classes_))
-        if (
-            check_choice("value of coverage_by", self.coverage_by, COVERAGE_BY) == "class"
-            and self.coverage is None
-        ):
-            raise ValueError('coverage_by="class" needs a coverage')
+        check_coverage(self.coverage, self.coverage_by)
         if not levels:
             raise ValueError("alphas must not be empty")
         if isinstance(self.alpha, str):

@@ -11,8 +11,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from credal_exp.cache import Arrays
 from credal_exp.credal.arrays import Bools, Ints
-from credal_exp.data.encoding import Rescaler, TableEncoder
+from credal_exp.data.encoding import Rescaling, encoder_of
+from credal_exp.data.headers import Expected
 from credal_exp.data.schema import Schema, without_features
 from credal_exp.data.table import Table
 from credal_exp.ensembles.dependence import Dependence, copies_in, group_numbers
@@ -25,12 +27,15 @@ ARRAYS: dict[str, Any] = {"accept_sparse": "csr", "ensure_all_finite": "allow-na
 class TableClassifier(ClassifierMixin, BaseEstimator):
     """A classifier of arrays, and of pandas and polars frames with text, dates and gaps.
 
-    After `fit`, `schema_` is what training showed of a frame's columns, or None.
+    After `fit`, `schema_` is what training showed of a frame's columns, or None. A model that the
+    command trained on a file also has that file's `expected_` look, and its `outlook_`.
     """
 
     __metadata_request__fit = {"groups": True}  # noqa: RUF012
 
     schema_: Schema | None
+    expected_: Expected | None
+    outlook_: Arrays | None
 
     def _takes_input_as_it_is(self) -> bool:
         """Return whether the user's own estimators make sense of `X`."""
@@ -38,7 +43,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
 
     def _training_rows(self, X: Features, y: ArrayLike) -> tuple[Features, Ints, Any]:
         """Learn the features and `classes_`. Return the rows, their classes, and their encoder."""
-        as_it_is, self.schema_ = self._takes_input_as_it_is(), None
+        as_it_is = self._takes_input_as_it_is()
+        self.schema_ = self.expected_ = self.outlook_ = None
         if not _is_frame(X):
             X, labels = validate_data(self, X, y, dtype=None if as_it_is else "numeric", **ARRAYS)
         else:
@@ -51,17 +57,19 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         if as_it_is or issparse(X):
             return X, codes, None
         if not _is_frame(X):
-            return X, codes, Rescaler() if len(Rescaler().fit(X).columns_) else None
+            return X, codes, Rescaling.of if len(Rescaling.of(X).columns) else None
         self.schema_ = Schema()
         return (
             self.schema_.fit_transform(self._table(X)),
             codes,
-            TableEncoder.of(self.schema_.features_),
+            encoder_of(self.schema_.features_),
         )
 
     def _new_rows(self, X: Features) -> Features:
         """Return rows to predict, in the form that `_training_rows` gave."""
         check_is_fitted(self, "model_")
+        if self.schema_ is not None and self.outlook_ is not None and _is_frame(X):
+            return self.schema_.transform(X)  # by name, as the command would
         as_it_is = self._takes_input_as_it_is()
         if self.schema_ is None and not (as_it_is and _is_frame(X)):
             return validate_data(

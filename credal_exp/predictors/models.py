@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,22 @@ from sklearn.utils.validation import has_fit_parameter
 from credal_exp.credal.arrays import Bools, Floats, Ints
 from credal_exp.credal.checks import check_distributions, check_sets
 from credal_exp.credal.conformal import Calibration, Conformal
-from credal_exp.credal.deciders import AtLevel, Decider, UnfittedDecider, fit_deciders
-from credal_exp.credal.rules import Rule
+from credal_exp.credal.costs import Costs, best_class
+from credal_exp.credal.deciders import (
+    AtLevel,
+    BayesSet,
+    Decider,
+    Fitted,
+    UnfittedDecider,
+    fit_deciders,
+)
+from credal_exp.credal.rules import BestClass, Rule
 from credal_exp.credal.tuning import PAPER_GRID, Tuning
 from credal_exp.credal.utilities import Utility, bayes_set
 from credal_exp.ensembles.classifiers import FittedClassifier, fit_classifier, with_seed
+from credal_exp.ensembles.familiarity import Familiarity, FamiliarRows
 from credal_exp.ensembles.fitted import Features, FittedEnsemble
+from credal_exp.ensembles.pool.calibrated import Pool
 from credal_exp.ensembles.training import Training
 from credal_exp.errors import blamed_on
 from credal_exp.predictors.inputs import TableClassifier
@@ -26,12 +36,20 @@ FINDINGS = ("alpha", "noise_rate")
 
 @dataclass(frozen=True)
 class EnsembleModel:
-    """A fitted ensemble, and a decider on its members, with any `held_out` sets and classes that
-    fitting it has given."""
+    """A fitted ensemble, a decider on its members, and what is `familiar` to it; with any
+    `held_out` sets and classes that fitting it has given."""
 
     members: FittedEnsemble
     decider: Decider
+    familiar: Familiarity | FamiliarRows
     held_out: tuple[Bools, Ints] | None = None
+
+    @classmethod
+    def of(cls, training: Training, fitted: Fitted) -> "EnsembleModel":
+        """Return a decider on the ensemble of some training rows."""
+        members = training.fitted
+        decider = fitted.decider.with_noise(members.noise)
+        return cls(members, decider, training.familiar_rows(members), fitted.held_out)
 
     @property
     def level(self) -> float:
@@ -40,7 +58,8 @@ class EnsembleModel:
 
     def findings(self) -> dict[str, float]:
         """Return the numbers that fitting found."""
-        return {"alpha": self.level}
+        wrong = self.members.noise * (1 - 1 / self.members.shape[1])
+        return {"alpha": self.level} | ({"noise_rate": wrong} if self.members.noise else {})
 
     def predict_proba(self, X: Features) -> Floats:
         """Return the members' mean, as (n, K)."""
@@ -51,6 +70,28 @@ class EnsembleModel:
         if self.decider.reads == "mean":
             return self.decider.predict(self.members.mean(X))
         return self.members.map(self.decider.predict, X, counts=self.decider.reads == "counts")
+
+    def predict(self, X: Features) -> Ints:
+        """Return the (n,) best class in each set, under the members' mean and any costs."""
+
+        def best(members: Floats) -> Ints:
+            centred = self.decider.centred(members)
+            return best_class(
+                centred.mean, self.decider.costs_of_errors(), self.decider.decide(centred)
+            )
+
+        if self.decider.reads == "members":
+            return self.members.map(best, X)
+        mean = self.members.mean(X)
+        sets = self.decider.predict(mean) if self.decider.reads == "mean" else self.predict_set(X)
+        return best_class(mean, self.decider.costs_of_errors(), sets)
+
+
+@dataclass(frozen=True)
+class OnPool:
+    """A decider on the calibrated pool, whatever the ensemble of the other predictors is."""
+
+    decider: Decider | UnfittedDecider
 
 
 @dataclass(frozen=True)
@@ -76,7 +117,7 @@ class Standalone:
                 else {}
             )
             fitted = fit_classifier(classifier, X, training.y, training.classes, **options)
-        return StandaloneModel(self, training.encode, fitted)
+        return StandaloneModel(self, training.encode, fitted, training.familiar_rows(None))
 
 
 @dataclass(frozen=True)
@@ -86,6 +127,7 @@ class StandaloneModel:
     predictor: Standalone
     encode: Callable[[Features], Features]
     fitted: FittedClassifier
+    familiar: FamiliarRows
     level = np.nan
     held_out = None
 
@@ -115,7 +157,7 @@ class StandaloneModel:
         return hasattr(self.fitted.classifier, method)
 
 
-Predictor = Decider | UnfittedDecider | Standalone
+Predictor = Decider | UnfittedDecider | OnPool | Standalone
 Model = EnsembleModel | StandaloneModel
 
 
@@ -143,24 +185,47 @@ def rule_predictor(
     return AtLevel(rule, float(alpha))
 
 
+def calibrated_decider(
+    utility: Utility = "u65",
+    costs: Costs | None = None,
+    coverage: float | None = None,
+    coverage_by: str = "all",
+) -> Decider | UnfittedDecider:
+    """Return the way from calibrated members to sets: the Bayes set, or conformal sets."""
+    if coverage is None:
+        return BayesSet(utility, costs)
+    return rule_predictor(BestClass(costs=costs), coverage=coverage, coverage_by=coverage_by)
+
+
 def fit_models(
     predictors: Sequence[Predictor], training: Training, seed: int | None = None
 ) -> list[Model]:
     """Fit all predictors. Those that learn from the same held-out members share the ensembles."""
     models: dict[int, Model] = {}
-    by_source: dict[str, dict[int, UnfittedDecider]] = defaultdict(dict)
-    for i, predictor in enumerate(predictors):
+    pooled = on_pool(training, seed)
+    by_source: dict[tuple[Training, str], dict[int, UnfittedDecider]] = defaultdict(dict)
+    for i, given in enumerate(predictors):
+        rows, predictor = (
+            (pooled, given.decider) if isinstance(given, OnPool) else (training, given)
+        )
         if isinstance(predictor, UnfittedDecider):
-            by_source[predictor.source][i] = predictor
+            by_source[rows, predictor.source][i] = predictor
         elif isinstance(predictor, Standalone):
-            models[i] = predictor.fit(training, seed)
+            models[i] = predictor.fit(rows, seed)
         else:
-            models[i] = EnsembleModel(training.fitted, predictor)
-    for source, unfitted in by_source.items():
-        members, held_out = training.held_out(source)
-        deciders = fit_deciders(list(unfitted.values()), held_out, len(training.classes))
-        models |= {i: EnsembleModel(members, *d) for i, d in zip(unfitted, deciders, strict=True)}
+            models[i] = EnsembleModel.of(rows, Fitted(predictor))
+    for (rows, source), unfitted in by_source.items():
+        learned, held_out = rows.held_out(source)
+        deciders = fit_deciders(list(unfitted.values()), held_out, len(rows.classes))
+        models |= {i: EnsembleModel.of(learned, d) for i, d in zip(unfitted, deciders, strict=True)}
     return [models[i] for i in range(len(predictors))]
+
+
+def on_pool(training: Training, seed: int | None) -> Training:
+    """Return the rows with the pool as their ensemble. If it is already, it keeps its options."""
+    if isinstance(training.ensemble, Pool):
+        return training
+    return replace(training, ensemble=Pool(random_state=seed))
 
 
 def always_in_sets(model: Model, n_classes: int) -> Bools:

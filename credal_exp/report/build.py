@@ -37,6 +37,7 @@ REPORTS: dict[str, Callable[[Run], Iterable[Part]]] = {
     "alpha": alpha.parts,
     "simplex": simplex.parts,
     "predict": predictions.parts,
+    "train": predictions.model_parts,
     "decide": predictions.parts,
     "deep": deep.parts,
     "ood": ood.parts,

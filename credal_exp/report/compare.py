@@ -43,6 +43,7 @@ HEADLINES = {
     "ood": Headline("summary", ("ensemble", "score"), "auroc"),
     "deep": Headline("summary", ("ensemble", "distance"), "credal_u65"),
     "predict": Headline("summary", (), "mean_size", -1, in_per_cent=False),
+    "train": Headline("summary", (), "held_out_u65"),
     "decide": Headline("summary", (), "mean_size", -1, in_per_cent=False),
     "safety": Headline("summary", ("policy",), "helpfulness", in_per_cent=False),
     "simplex": Headline("members", (), "agrees"),

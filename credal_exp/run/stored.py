@@ -66,7 +66,7 @@ class Run:
         """Return `name`.csv, in which names, labels and the values of a sweep's keys are text."""
         try:
             text = [*TEXT_COLUMNS, *self.record.get("keys", ())]
-            if name == "predictions":
+            if name in ("predictions", "label_next"):
                 text = [
                     "prediction",
                     "set",

@@ -3,30 +3,35 @@
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple
 
 from sklearn.dummy import DummyClassifier
 
 from credal_exp.credal import convex
 from credal_exp.credal.checks import check_choice
+from credal_exp.credal.costs import Costs
 from credal_exp.credal.deciders import AtLevel, BayesSet, CautiousSet
 from credal_exp.credal.distances import FLOOR, Convex, Distance, as_distance
 from credal_exp.credal.rules import CredalRule
 from credal_exp.credal.utilities import Utility
 from credal_exp.ensembles.kinds import is_frozen
 from credal_exp.options import OpenFraction, Options, option
-from credal_exp.predictors.calibrated import CalibratedSetClassifier
-from credal_exp.predictors.models import Predictor, Standalone
+from credal_exp.predictors.models import OnPool, Predictor, Standalone, calibrated_decider
 from credal_exp.settings.own_methods import MethodName, is_own, load, names_of
 
-Definition = TypeVar("Definition")
 
-# Each gets a function that returns the utility, and calls it only if it has a use for one.
-PREDICTORS: dict[str, Callable[[Callable[[], Utility]], Predictor]] = {
-    "ndc": lambda utility: BayesSet(utility()),
+class Aim(NamedTuple):
+    """Functions that give the user's utility and costs. Call one only where it has an effect."""
+
+    utility: Callable[[], Utility]
+    costs: Callable[[], Costs | None]
+
+
+PREDICTORS: dict[str, Callable[[Aim], Predictor]] = {
+    "ndc": lambda aim: BayesSet(aim.utility()),
     "crf": lambda _: CautiousSet(),
     "ch0": lambda _: AtLevel(CredalRule(name="max"), 0),
-    "calibrated": lambda utility: Standalone(partial(CalibratedSetClassifier, utility=utility())),
+    "calibrated": lambda aim: OnPool(calibrated_decider(aim.utility(), aim.costs())),
     "majority": lambda _: Standalone(partial(DummyClassifier, strategy="most_frequent")),
 }
 
@@ -43,10 +48,10 @@ def named(methods: Iterable[MethodName], taken: Collection[str] = ()) -> dict[st
     }
 
 
-def predictor(key: str, method: MethodName, utility: Callable[[], Utility]) -> Predictor:
+def predictor(key: str, method: MethodName, aim: Aim) -> Predictor:
     """Return one of `PREDICTORS`, or a user's classifier."""
     if not is_own(method):
-        return PREDICTORS[check_choice("predictor", str(method), PREDICTORS)](utility)
+        return PREDICTORS[check_choice("predictor", str(method), PREDICTORS)](aim)
     make = load(key, method, is_factory=True)
     with make.blamed():
         sample = make()
@@ -55,7 +60,7 @@ def predictor(key: str, method: MethodName, utility: Callable[[], Utility]) -> P
             raise TypeError(
                 f"it must give a classifier with predict_set or predict_proba, not {sample!r}"
             )
-    return Standalone(make) if hasattr(sample, "predict_set") else Standalone(make, utility())
+    return Standalone(make) if hasattr(sample, "predict_set") else Standalone(make, aim.utility())
 
 
 def check_fittable(given: Any) -> None:

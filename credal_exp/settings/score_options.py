@@ -1,5 +1,6 @@
 """The options of tasks that compare certainty scores."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated
 
@@ -16,7 +17,8 @@ class ScoreOptions(Options):
 
     scores: OneOrMore[MethodName] = option(
         ["sm", "cl", "robust_sm", "robust_cl"],
-        f"the certainty scores to compare: {listed(SCORES)}, module:function",
+        f"the certainty scores to compare: {listed(SCORES)}, module:function; "
+        "in task=ood also unfamiliar",
     )
     agreeing: Annotated[str, one_of("value of agreeing", AGREEING)] = option(
         "nearest", "the members that a robust score counts: nearest (the paper), all (the slides)"
@@ -24,10 +26,11 @@ class ScoreOptions(Options):
 
     def chosen_scores(self) -> dict[str, Score]:
         """Return the scores by name."""
-        return {name: self._score(method) for name, method in named(self.scores).items()}
+        return {name: self.score_of(method) for name, method in named(self.scores).items()}
 
-    def _score(self, method: MethodName) -> Score:
+    def score_of(self, method: MethodName, others: Sequence[str] = ()) -> Score:
+        """Return one score. A message also offers the names of `others`, which the task knows."""
         if is_own(method):
             return FunctionScore(load("task.scores", method))
-        score = SCORES[check_choice("score", str(method), SCORES)]
+        score = SCORES[check_choice("score", str(method), [*SCORES, *others])]
         return replace(score, agreeing=self.agreeing) if isinstance(score, Robust) else score

@@ -95,7 +95,8 @@ class DecisionOptions(SetOptions):
         "all", "whether a coverage is guaranteed over all rows, or for each class: all, class"
     )
     cost: Location | None = option(
-        None, "a table of costs for the rules: true classes down, predicted classes across"
+        None,
+        "a table of costs for calibrated and the rules: true classes down, predicted across",
     )
 
     def costs(self, labels: Sequence[str], settings: Settings) -> Costs | None:

@@ -26,10 +26,16 @@ from credal_exp.settings.backends import LocalBackend
 from credal_exp.settings.ensembles import EnsembleOptions, TableEnsemble
 from credal_exp.settings.networks import IndependentOptions, NetworkOptions, VariationalOptions
 from credal_exp.settings.own_methods import MethodName
-from credal_exp.settings.tree_ensembles import BaggingOptions, ExtraTreesOptions, ForestOptions
+from credal_exp.settings.table_ensembles import (
+    BaggingOptions,
+    ExtraTreesOptions,
+    ForestOptions,
+    PoolOptions,
+)
 
 ENSEMBLES: dict[str, type[EnsembleOptions]] = {
     "forest": ForestOptions,
+    "calibrated": PoolOptions,
     "extra_trees": ExtraTreesOptions,
     "bagging": BaggingOptions,
     "mc_dropout": NetworkOptions,

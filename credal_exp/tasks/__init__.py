@@ -16,6 +16,7 @@ from credal_exp.tasks import (
     sampling,
     setvalued,
     simplex,
+    train,
 )
 
 PROTOCOLS: dict[str, type[Task]] = {
@@ -25,6 +26,7 @@ PROTOCOLS: dict[str, type[Task]] = {
     "alpha": alpha.Alpha,
     "simplex": simplex.Simplex,
     "predict": predict.Predict,
+    "train": train.Train,
     "decide": decide.Decide,
     "deep": deep.Deep,
     "ood": ood.OutOfDistribution,

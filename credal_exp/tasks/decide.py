@@ -24,12 +24,13 @@ from credal_exp.evaluation.predictions import PredictingTask, describe, predicti
 from credal_exp.options import Location, option
 from credal_exp.predictors.models import always_in_sets, fit_models
 from credal_exp.run.units import Unit
+from credal_exp.settings.model_options import RuleOptions
 from credal_exp.settings.shared import Settings
 
 FOLDS = 5
 
 
-class Decide(PredictingTask):
+class Decide(PredictingTask, RuleOptions):
     """α is given, or else comes from the rows that have `labels`."""
 
     input: Location | None = option(
@@ -57,7 +58,7 @@ class Decide(PredictingTask):
 
         def tables(results: list[Arrays]) -> Tables:
             rows = pd.DataFrame({"row": file.rows})
-            return prediction_tables(rows, results[0], file.labels, threshold)
+            return prediction_tables(rows, results[0], file.labels, threshold, y >= 0)
 
         def remarks(results: list[Arrays], _: Tables) -> Iterator[str]:
             return always_included(results[0]["always"], file.labels, "here")

@@ -1,4 +1,4 @@
-"""Out-of-distribution detection by the gap between entropy bounds (slides, 16 to 19)."""
+"""Out-of-distribution detection: by distance, and by the members' doubt (slides, 16 to 19)."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -9,12 +9,15 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from credal_exp.cache import Arrays
-from credal_exp.credal.arrays import Bools, Floats, blockwise
+from credal_exp.credal.arrays import Bools, Floats
 from credal_exp.credal.centred import CentredMembers
 from credal_exp.credal.distances import SquaredEuclidean
 from credal_exp.credal.scores import Score
 from credal_exp.data.dataset import Dataset
 from credal_exp.data.images import IMAGE_SETS, Images
+from credal_exp.ensembles.dependence import Dependence
+from credal_exp.ensembles.familiarity import FamiliarRows
+from credal_exp.ensembles.fitted import Features, FittedEnsemble, GivenMembers
 from credal_exp.ensembles.kinds import Ensemble
 from credal_exp.ensembles.splits import Splits, TrainTest
 from credal_exp.errors import UserError
@@ -24,6 +27,7 @@ from credal_exp.evaluation.images import ImageTask
 from credal_exp.evaluation.plans import Plan, Tables
 from credal_exp.options import OpenFraction, listed, one_of, option
 from credal_exp.run.units import Unit
+from credal_exp.settings.methods import named
 from credal_exp.settings.networks import IndependentOptions, NetworkOptions
 from credal_exp.settings.score_options import ScoreOptions
 from credal_exp.settings.shared import Settings
@@ -32,6 +36,9 @@ if TYPE_CHECKING:
     from credal_exp.ensembles.neural.ensembles import NeuralEnsemble
 
 FALSE_ALARMS = np.linspace(0, 1, 101)
+UNFAMILIAR = "unfamiliar"
+
+Scores = Sequence[Score | None]  # None is the unfamiliarity, which takes more than the members
 
 
 class OutOfDistribution(ScoreOptions, ImageTask):
@@ -39,6 +46,7 @@ class OutOfDistribution(ScoreOptions, ImageTask):
 
     other_defaults = {
         "scores": [
+            "unfamiliar",
             "entropy_gap",
             "single_entropy",
             "mean_entropy",
@@ -56,7 +64,10 @@ class OutOfDistribution(ScoreOptions, ImageTask):
     )
 
     def plan(self, settings: Settings) -> Plan:
-        scores = self.chosen_scores()
+        scores = {
+            name: None if method == UNFAMILIAR else self.score_of(method, [UNFAMILIAR])
+            for name, method in named(self.scores).items()
+        }
         if isinstance(settings.ensemble, NetworkOptions):
             return self._on_images(settings, scores)
         datasets, ensemble = settings.tables(), settings.table_ensemble().build(settings.seed)
@@ -75,7 +86,7 @@ class OutOfDistribution(ScoreOptions, ImageTask):
         inputs = [data.record() for data in datasets]
         return Plan(units, partial(_tables, names, list(scores)), inputs, notes)
 
-    def _on_images(self, settings: Settings, scores: dict[str, Score]) -> Plan:
+    def _on_images(self, settings: Settings, scores: dict[str, Score | None]) -> Plan:
         options, (train, _, test) = settings.networks(), self.image_splits(settings)
         shape = IMAGE_SETS[self.unfamiliar].shape
         if self.unfamiliar == train.name or shape != test.pixels.shape[1:]:
@@ -90,7 +101,8 @@ class OutOfDistribution(ScoreOptions, ImageTask):
                 likelihood_ensemble, trainer, options.members, settings.seed, self.likelihood
             )
         units = [
-            Unit(against_images, (r, test, other, [*scores.values()])) for r in recipes.values()
+            Unit(against_images, (r, train, test, other, [*scores.values()]))
+            for r in recipes.values()
         ]
 
         def tables(results: list[Arrays]) -> Tables:
@@ -105,10 +117,21 @@ class OutOfDistribution(ScoreOptions, ImageTask):
         return Plan(units, tables, [part.record() for part in (train, test, other)], solo=True)
 
 
-def doubts(scores: Sequence[Score], members: Floats) -> Floats:
-    """Return the (n, S) scores, turned so that higher means less familiar."""
-    centred = CentredMembers(members, SquaredEuclidean())
-    return np.nan_to_num(np.column_stack([-score(centred) for score in scores]))
+def doubts(
+    scores: Scores, members: FittedEnsemble, X: Features, unfamiliarity: Callable[[Floats], Floats]
+) -> Floats:
+    """Return the (n, S) scores, turned so that higher means less familiar. `unfamiliarity` is a
+    function of the members' mean."""
+
+    def mean_and_scores(block: Floats) -> Floats:
+        centred = CentredMembers(block, SquaredEuclidean())
+        columns = [-score(centred) if score else np.zeros(len(block)) for score in scores]
+        return np.column_stack([*columns, centred.mean])
+
+    values, mean = np.split(members.map(mean_and_scores, X), [len(scores)], axis=1)
+    if None in scores:
+        values[:, scores.index(None)] = unfamiliarity(mean)
+    return np.nan_to_num(values)
 
 
 def detection(scores: Floats, unfamiliar: Bools) -> Arrays:
@@ -126,7 +149,7 @@ def hold_out(
     data: Dataset,
     stranger: int,
     ensemble: Ensemble,
-    scores: Sequence[Score],
+    scores: Scores,
     folds: list[TrainTest],
 ) -> Arrays:
     """Cross-validate without one class, and detect its rows among the test rows."""
@@ -134,18 +157,26 @@ def hold_out(
     values, tested = [np.empty((0, len(scores)))], [data.y[:0]]
     for train, test in folds:
         if len(familiar := train[~unfamiliar[train]]):
-            values.append(rows.part(familiar).fitted.map(partial(doubts, scores), data.X[test]))
+            part, X = rows.part(familiar), data.X[test]
+            known = part.familiar_rows(part.fitted)
+            values.append(doubts(scores, part.fitted, X, partial(known.unfamiliarity, X)))
             tested.append(test)
     return detection(np.concatenate(values), unfamiliar[np.concatenate(tested)])
 
 
 def against_images(
-    trained: Callable[[], "NeuralEnsemble"], test: Images, other: Images, scores: Sequence[Score]
+    trained: Callable[[], "NeuralEnsemble"],
+    train: Images,
+    test: Images,
+    other: Images,
+    scores: Scores,
 ) -> Arrays:
-    """Detect the `other` images among the test images."""
+    """Detect the `other` images among the test images. Distances are in the last hidden layer."""
     ensemble = trained()
-    members = ensemble.members(np.concatenate([test.pixels, other.pixels]))
-    values = blockwise(partial(doubts, scores), members)
+    members = ensemble.members(pixels := np.concatenate([test.pixels, other.pixels]))
+    known = FamiliarRows.of(train.pixels, train.y, Dependence(), ensemble.hidden, None)
+    given = GivenMembers(*members.shape[1:])
+    values = doubts(scores, given, members, partial(known.unfamiliarity, pixels))
     result = detection(values, np.arange(len(members)) >= len(test.y))
     if ensemble.wanted is not None and ensemble.reached is not None:
         result |= {"wanted": ensemble.wanted, "reached": ensemble.reached}

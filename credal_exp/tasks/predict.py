@@ -1,25 +1,25 @@
-"""Learn from one table, and predict the rows of another."""
+"""Predict the rows of a table, by a model that is learned now or was saved."""
 
-from collections.abc import Iterator
-from typing import Literal
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from pydantic import create_model
 
 from credal_exp.cache import Arrays
 from credal_exp.credal.arrays import Floats
-from credal_exp.credal.conformal import Calibration
-from credal_exp.credal.deciders import CautiousSet
-from credal_exp.data.dataset import Dataset
-from credal_exp.data.new_rows import read_new_rows
+from credal_exp.data.files import name_of
+from credal_exp.data.new_rows import NewRows, Template, new_rows_of, read_new_rows
 from credal_exp.data.schema import without_features
-from credal_exp.data.tables import Use
-from credal_exp.ensembles.kinds import has_trees
-from credal_exp.ensembles.training import Training
+from credal_exp.ensembles.familiarity import UNFAMILIAR
 from credal_exp.errors import UserError
 from credal_exp.evaluation.by_class import always_included
-from credal_exp.evaluation.folds import training_on
-from credal_exp.evaluation.outlook import Scored, cross_validated, in_words, scores_of, with_labels
+from credal_exp.evaluation.learning import Learning, findings, model_in_words, outlook_in
+from credal_exp.evaluation.outlook import in_words, labelled_sums, scores_of
 from credal_exp.evaluation.plans import Plan, Tables
 from credal_exp.evaluation.predictions import (
     OWN_COLUMNS,
@@ -27,100 +27,122 @@ from credal_exp.evaluation.predictions import (
     class_columns,
     describe,
     know_nothing,
+    mean_in,
     prediction_tables,
     sets_in,
 )
-from credal_exp.options import Location, Some, Text, listed, option
-from credal_exp.predictors.models import Predictor, Standalone, always_in_sets, fit_models
+from credal_exp.options import Location, option
+from credal_exp.predictors.models import Model
+from credal_exp.predictors.saved.files import TEXT, read_model
 from credal_exp.run.units import Unit
-from credal_exp.settings.methods import PREDICTORS, predictor
-from credal_exp.settings.own_methods import MethodName
-from credal_exp.settings.set_options import check_out_of_bag, limits_of_guarantee
+from credal_exp.settings.model_options import ModelOptions
 from credal_exp.settings.shared import Settings
 
+# Python cannot spell a field `from` in a class's body.
+_FROM: dict[str, Any] = {
+    "from": (Location | None, option(None, "a saved model's folder, in place of dataset"))
+}
+FromOption: Any = create_model("FromOption", __base__=ModelOptions, **_FROM)
 
-class Predict(PredictingTask):
+
+class Source(NamedTuple):
+    """Where the model comes from: `fit` gives it with its outlook. The rest is known before."""
+
+    fit: Callable[[], tuple[Model, Arrays | None]]
+    name: str
+    labels: Sequence[str]
+    new: NewRows
+    record: dict[str, Any]
+    notes: Sequence[str]
+
+
+class Predict(PredictingTask, FromOption):
     """Any predictor, from files."""
 
-    input: Location | None = option(None, "the table of new rows")
-    keep: Some[Text] = option([], "its columns to carry through, and never learn from")
-    model: MethodName = option(
-        "credal", f"the predictor: credal (a rule), {listed(PREDICTORS)}, module:Class"
-    )
-    tuning: Literal["cv", "oob"] = option(
-        "cv",
-        "how alpha is tuned, if neither it nor a coverage is set: cv (ten inner folds), "
-        "oob (out of bag, and much faster)",
+    input: Location | None = option(
+        None, "the table of new rows; null takes the rows of dataset that have no label"
     )
 
     def plan(self, settings: Settings) -> Plan:
-        if self.input is None or settings.dataset in (("bundled",), ("paper",)):
-            raise UserError("name both tables: task=predict dataset=train.csv task.input=new.csv")
-        settings.single("dataset")
-        (data,) = settings.tables(Use(self.keep, predicts=True))
-        new = read_new_rows(self.input, data, settings)
-        X, kept = (
-            new.X,
-            {name: new.table.text(name).array for name in map(new.table.find, self.keep)},
-        )
-        if clash := set(kept) & {*OWN_COLUMNS, *class_columns(data.labels)}:
+        (folder,) = self.read("from").values()
+        source = self._learned(settings) if folder is None else self._saved(folder, settings)
+        new, labels, threshold = source.new, source.labels, self.threshold
+        kept = {name: new.table.text(name).array for name in map(new.table.find, self.keep)}
+        if clash := set(kept) & {*OWN_COLUMNS, *class_columns(labels)}:
             raise UserError(f"task.keep: predictions.csv has a column {min(clash)!r} of its own")
-        rows, threshold = pd.DataFrame({"row": np.arange(len(X)), **kept}), self.threshold
-
-        chosen, ensemble = self._predictor(settings, data), None
-        if not isinstance(chosen, Standalone):
-            ensemble = settings.table_ensemble().build(settings.seed, settings.n_jobs)
-        training = training_on(data, ensemble, settings.seed)
+        rows = pd.DataFrame({"row": new.row_numbers, **kept})
 
         def tables(results: list[Arrays]) -> Tables:
             (result,) = results
-            scored: dict[str, Scored] = {
-                "held_out": (result["held_out_sets"], result["held_out_y"], data.labels)
-            }
-            if new.labels is not None and (labelled := (new.labels != "").to_numpy()).any():
-                scored["new"] = with_labels(
-                    sets_in(result["described"])[labelled], new.labels[labelled], data.labels
-                )
-            numbers, by_class = scores_of(scored)
-            return prediction_tables(rows, result | numbers, data.labels, threshold) | {
-                "by_class": by_class
-            }
+            sums = {kind: (own, labels) for kind, own in outlook_in(result).items()}
+            if new.labels is not None and new.labelled.any():
+                sets = sets_in(result["described"])[new.labelled]
+                sums["new"] = labelled_sums(sets, new.labels[new.labelled], labels)
+            numbers, by_class = scores_of(sums)
+            return (
+                prediction_tables(rows, result | numbers, labels, threshold, new.labelled)
+                | by_class
+            )
 
         def remarks(results: list[Arrays], tables: Tables) -> Iterator[str]:
-            yield from in_words(tables["summary"], tables["by_class"])
-            yield from always_included(results[0]["always"], data.labels, "here")
+            (result,) = results
+            yield from in_words(tables)
+            yield from always_included(result["always"], labels, "here")
+            yield (
+                f"Rows that are unlike the training rows (unfamiliar above {UNFAMILIAR}): "
+                f"{result['unfamiliar_rows']:,} of {len(rows):,}. Chance alone gives about 1%."
+            )
 
-        unit = Unit(fit_and_predict, (chosen, training, X, settings.seed))
-        notes = [*data.notes, *new.notes]
-        notes += limits_of_guarantee([data]) if isinstance(chosen, Calibration) else []
-        return Plan([unit], tables, [data.record()], notes, solo=True, remarks=remarks)
+        unit, facts = (
+            Unit(fit_and_predict, (source.fit, new.X, len(labels))),
+            {"model": source.name},
+        )
+        notes = [*source.notes, *new.notes]
+        return Plan([unit], tables, [source.record], notes, solo=True, facts=facts, remarks=remarks)
 
-    def _predictor(self, settings: Settings, data: Dataset) -> Predictor:
-        if self.model != "credal":
-            chosen = predictor("task.model", self.model, self.aim)
-            if isinstance(chosen, CautiousSet) and not has_trees(
-                settings.table_ensemble().example()
-            ):
-                raise UserError("task.model=crf needs an ensemble of trees")
-            return chosen
-        rule = self.one_rule(settings, data.labels)
-        source = self.tuning if self.is_tuned(rule) else "split"
-        if source == "oob":
-            check_out_of_bag(settings)
-        return self.decider(rule, source)
+    def _learned(self, settings: Settings) -> Source:
+        learning = Learning.of(self, settings)
+        data = learning.data
+        if self.input is not None:
+            new = read_new_rows(self.input, data.template, settings)
+        elif data.unlabelled is not None:
+            new = new_rows_of(*data.unlabelled, data.template, settings)
+            new.notes.insert(0, f"The rows to predict are those without a label ({len(new.X):,}).")
+        else:
+            raise UserError(
+                f"every row of {data.name} has a label, so name the new rows: task.input=new.csv"
+            )
+        return Source(learning.fit, learning.name, data.labels, new, data.record(), learning.notes)
+
+    def _saved(self, folder: Path, settings: Settings) -> Source:
+        if self.input is None:
+            raise UserError("name the rows for the saved model: task.input=new.csv")
+        saved = read_model(folder)
+        if saved.schema is None:
+            raise UserError(
+                f"the model in {folder} was fitted on an array, so it knows no column's name. Fit "
+                "it on a data frame, or use load_model in Python"
+            )
+        schema, labels = copy(saved.schema), tuple(map(str, saved.classes))
+        schema.decimal = settings.mark or schema.decimal
+        schema.dayfirst = schema.dayfirst if settings.dayfirst is None else settings.dayfirst
+        new = read_new_rows(self.input, Template(schema, saved.expected, labels), settings)
+        digest = hashlib.sha256((folder / TEXT).read_bytes()).hexdigest()
+        record = {"name": name_of(folder.resolve()), "source": "saved model", "digest": digest}
+        notes = [f"Read the model in {folder}.", model_in_words(saved.name)]
+        return Source(lambda: (saved.model, saved.outlook), saved.name, labels, new, record, notes)
 
 
-def fit_and_predict(chosen: Predictor, training: Training, X: Floats, seed: int) -> Arrays:
-    """Describe the new rows. Also give what the model found, such as its α, and the sets of
-    training rows that were held out."""
-    (model,) = fit_models([chosen], training, seed)
+def fit_and_predict(
+    fit: Callable[[], tuple[Model, Arrays | None]], X: Floats, n_classes: int
+) -> Arrays:
+    """Describe the new rows, and give the model's `findings`."""
+    (model, outlook), blank = fit(), without_features(X)
     described = describe(model, X)
-    know_nothing(described, without_features(X))
-    sets, y = model.held_out or cross_validated(chosen, training, seed)
-    return {
+    unfamiliar = np.maximum(model.familiar.unfamiliarity(X, mean_in(described)), blank)
+    know_nothing(described, blank)
+    return findings(model, outlook, n_classes) | {
         "described": described,
-        **{name: np.array(value) for name, value in model.findings().items()},
-        "always": always_in_sets(model, len(training.classes)),
-        "held_out_sets": sets,
-        "held_out_y": y,
+        "unfamiliar": unfamiliar,
+        "unfamiliar_rows": np.array(np.count_nonzero(unfamiliar > UNFAMILIAR)),
     }

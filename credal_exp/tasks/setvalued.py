@@ -21,13 +21,20 @@ from credal_exp.evaluation.plans import Plan, Tables
 from credal_exp.evaluation.rows import rows_of_fold
 from credal_exp.evaluation.set_tables import set_tables
 from credal_exp.options import OneOrMore, OpenFraction, Some, listed, option
-from credal_exp.predictors.models import Predictor, always_in_sets, fit_models
-from credal_exp.settings.methods import PREDICTORS, named, predictor
+from credal_exp.predictors.models import (
+    OnPool,
+    Predictor,
+    always_in_sets,
+    calibrated_decider,
+    fit_models,
+)
+from credal_exp.settings.methods import PREDICTORS, Aim, named, predictor
 from credal_exp.settings.own_methods import MethodName
 from credal_exp.settings.set_options import DecisionOptions, check_out_of_bag, limits_of_guarantee
 from credal_exp.settings.shared import Settings
 
 BASELINES = ("ndc", "crf", "ch0")
+FOR_USERS = ("calibrated", "majority")  # what task=predict would use, and what no learning scores
 OTHER_COPY = "This is another copy of the data: experiment=table1 gives the published numbers."
 NO_TREES = "The cautious random forest (crf) is left out: this ensemble's members are not trees."
 
@@ -45,7 +52,8 @@ class SetValued(DecisionOptions, FoldTask):
         f"more predictors: {listed(p for p in PREDICTORS if p not in BASELINES)}, module:Class",
     )
     coverage: Some[OpenFraction] = option(
-        [], "adds each rule's conformal sets with this coverage, or with each of a list"
+        [],
+        "adds conformal sets of each rule and of calibrated, for this coverage or each of a list",
     )
 
     def plan(self, settings: Settings) -> Plan:
@@ -83,8 +91,9 @@ class SetValued(DecisionOptions, FoldTask):
         trees = has_trees(settings.table_ensemble().example())
         methods: list[MethodName] = [name for name in BASELINES if trees or name != "crf"]
         methods += [method for method in self.extra if method not in BASELINES]
-        methods += ["majority"] * (is_users and "majority" not in methods)
-        plain = {name: predictor("task.extra", m, self.aim) for name, m in named(methods).items()}
+        methods += [name for name in FOR_USERS if is_users and name not in methods]
+        aim = Aim(self.aim, lambda: costs)
+        plain = {name: predictor("task.extra", m, aim) for name, m in named(methods).items()}
         rules = self.rules(settings, costs, taken=plain)
         tunings = self.tuning if any(rule.has_levels for rule in rules.values()) else ("cv",)
         if "oob" in tunings:
@@ -96,11 +105,16 @@ class SetValued(DecisionOptions, FoldTask):
             for tuning in tunings
             for name, rule in rules.items()
         }
-        conformal = {
+        conformal: dict[str, Predictor] = {
             f"{name}@{coverage:g}": self.predictor_of(rule, "split", coverage, self.coverage_by)
             for name, rule in rules.items()
             for coverage in self.coverage
         }
+        for coverage in self.coverage if "calibrated" in methods else ():
+            decider = calibrated_decider(
+                costs=costs, coverage=coverage, coverage_by=self.coverage_by
+            )
+            conformal[f"calibrated@{coverage:g}"] = OnPool(decider)
         baselines = {name: plain[name] for name in BASELINES if name in methods}
         return {**baselines, **tuned, **plain, **conformal}
 

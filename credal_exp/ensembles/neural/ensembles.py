@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn.utils import parametrize
 
 from credal_exp.cache import Arrays, Cache, source_digest
 from credal_exp.ensembles.neural.drawing import draw_members
@@ -64,7 +65,7 @@ class Trainer:
         """Return the mean log-likelihood of evenly spaced training rows."""
         step = math.ceil(len(self.images) / LIKELIHOOD_ROWS)
         labels = torch.tensor(self.labels[::step])
-        return -float(nn.functional.cross_entropy(_logits(network, self.images[::step]), labels))
+        return -float(nn.functional.cross_entropy(_outputs(network, self.images[::step]), labels))
 
     def _untrained(self, favourite: int | None) -> nn.Module:
         network: Any = convolutional_network(
@@ -83,19 +84,32 @@ class NeuralEnsemble:
     member, the relative likelihood that it was to reach and the one that it did."""
 
     members: Callable[[Images], Members]
+    networks: list[nn.Module]
     wanted: NDArray[np.float64] | None = None
     reached: NDArray[np.float64] | None = None
+
+    def hidden(self, images: Images) -> NDArray[np.float32]:
+        """Return the networks' last hidden layers, side by side.
+
+        Variational weights are drawn once, and are the same at each call.
+        """
+        with seeded(0), parametrize.cached():
+            layers = [_outputs(network[:-1], images) for network in self.networks]
+        return torch.cat(layers, dim=1).numpy()
 
 
 def sampled_ensemble(trainer: Trainer, n_members: int, seed: int) -> NeuralEnsemble:
     """Return draws from one network: of its dropout masks, or of its variational weights."""
     network = trainer.network(seed)
-    return NeuralEnsemble(lambda x: draw_members(network, _scaled(x), n_members, seed=seed))
+    return NeuralEnsemble(
+        lambda x: draw_members(network, _scaled(x), n_members, seed=seed), [network]
+    )
 
 
 def independent_ensemble(trainer: Trainer, n_members: int, seed: int) -> NeuralEnsemble:
     """Return networks trained from different seeds."""
-    return NeuralEnsemble(_members_of([trainer.network(seed + i) for i in range(n_members)]))
+    networks = [trainer.network(seed + i) for i in range(n_members)]
+    return NeuralEnsemble(_members_of(networks), networks)
 
 
 def likelihood_ensemble(
@@ -118,18 +132,18 @@ def likelihood_ensemble(
         for i, ratio in enumerate(wanted[:-1])
     ] + [best]
     reached = np.exp([trainer.log_likelihood(network) - best_fit for network in networks])
-    return NeuralEnsemble(_members_of(networks), wanted, reached)
+    return NeuralEnsemble(_members_of(networks), networks, wanted, reached)
 
 
 def _members_of(networks: list[nn.Module]) -> Callable[[Images], Members]:
     def members(images: Images) -> Members:
-        logits = torch.stack([_logits(network, images) for network in networks], dim=1)
+        logits = torch.stack([_outputs(network, images) for network in networks], dim=1)
         return logits.double().softmax(dim=2).numpy()
 
     return members
 
 
-def _logits(network: nn.Module, images: Images) -> Tensor:
+def _outputs(network: nn.Module, images: Images) -> Tensor:
     network.eval()
     with torch.no_grad():
         return torch.cat([network(batch) for batch in _scaled(images).split(256)]).cpu()

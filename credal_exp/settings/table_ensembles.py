@@ -1,4 +1,4 @@
-"""The ensembles of trees, each with its options."""
+"""The built-in ensembles for tables, each with its options."""
 
 from typing import Literal
 
@@ -7,6 +7,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from credal_exp.ensembles.forest import Forest
 from credal_exp.ensembles.kinds import Ensemble
+from credal_exp.ensembles.pool.calibrated import TREES, Pool
 from credal_exp.options import Count, option
 from credal_exp.settings.ensembles import Members, Share, TableEnsemble
 
@@ -49,3 +50,13 @@ class BaggingOptions(_Trees):
         tree = DecisionTreeClassifier(**self.read("min_samples_leaf", "max_depth"))
         options = self.read("n_estimators", "max_samples", "max_features", "bootstrap")
         return BaggingClassifier(tree, **options, n_jobs=n_jobs, random_state=seed)
+
+
+class PoolOptions(TableEnsemble):
+    """The calibrated pool of forests, kernel machines and linear models."""
+
+    n_estimators: Members = option(TREES, "the trees in each of its five forests")
+    denoise: bool = option(True, "whether to allow for wrong training labels")
+
+    def build(self, seed: int, n_jobs: int | None = None) -> Ensemble:
+        return Pool(self.n_estimators, self.denoise, n_jobs, seed)

@@ -1,0 +1,167 @@
+"""The pool as an ensemble: fitting its learners, and weighting them by held-out rows."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from joblib import effective_n_jobs
+
+from credal_exp.credal.arrays import Bools, Floats, Ints, map_row_blocks
+from credal_exp.credal.pooling import Pooling, fit_pooling
+from credal_exp.ensembles.compiled_forest import tree_seeds
+from credal_exp.ensembles.fitted import Features, FittedEnsemble
+from credal_exp.ensembles.pool.learners import LEARNERS, Forecaster, Learner, Lesson
+from credal_exp.ensembles.pool.views import Space, Views
+from credal_exp.ensembles.samples import Sample, sample_of
+from credal_exp.ensembles.splits import Splits
+
+MEMBERS, TREES = 40, 100
+FOLDS = 5
+SAMPLE_ROWS, SAMPLE_VALUES = 1 << 15, 1 << 22  # the second limits rows × classes
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The unfitted pool. With `denoise` it allows for wrong labels."""
+
+    n_estimators: int = TREES
+    denoise: bool = True
+    n_jobs: int | None = None
+    random_state: Any = None
+
+    def grow_with_splits(
+        self, X: Features, y: Ints, n_classes: int, splits: Splits
+    ) -> "FittedPool":
+        """Return the pool of these rows. Of `splits` it takes only the rows' dependence."""
+        if not (isinstance(self.n_estimators, Integral) and self.n_estimators > 0):
+            raise ValueError(f"n_estimators must be at least 1, not {self.n_estimators!r}")
+        seed, *seeds = tree_seeds(self.random_state, 1 + len(LEARNERS)).tolist()
+        sample = sample_of(y, min(SAMPLE_ROWS, SAMPLE_VALUES // n_classes))
+        space = Space.of(X[sample.rows], len(y), seed)
+        rows = _Rows(
+            Views(space, X), y, n_classes, sample, Splits(FOLDS, seed, dependence=splits.dependence)
+        )
+        threads = effective_n_jobs(self.n_jobs or 1)
+        forecasters, held_out = [], np.empty((len(sample.rows), len(LEARNERS), n_classes))
+        for e, learner in enumerate(LEARNERS):
+            forecaster, held_out[:, e] = rows.teach(learner, seeds[e], self.n_estimators, threads)
+            forecasters.append(forecaster)
+        known = ~np.isnan(held_out[:, :, 0]).any(axis=1)
+        evidence = Evidence(
+            held_out[known],
+            y[sample.rows[known]],
+            Sample(*(each[known] for each in sample)),
+            self.denoise,
+            seed,
+        )
+        views = tuple(learner.view for learner in LEARNERS)
+        return FittedPool(space, views, tuple(forecasters), evidence.pooling(slice(None)), evidence)
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """The learners' (n, E, K) `forecasts` of a `sample` of rows that they never saw."""
+
+    forecasts: Floats
+    y: Ints
+    sample: Sample
+    denoise: bool
+    seed: int
+
+    def pooling(self, rows: slice | Bools) -> Pooling:
+        """Return the members that some of the rows speak for."""
+        weights = self.sample.weights[rows]
+        best = fit_pooling(self.forecasts[rows], self.y[rows], weights, self.denoise)
+        return best.redrawn(MEMBERS, self.seed)
+
+    def held_out(self, most_rows: int, noise: float) -> Iterator[tuple[Ints, Floats]]:
+        """Yield randomly drawn rows, with members in whose weights they had no part either.
+
+        Their `noise` is that of the whole pool, which its deciders take out again.
+        """
+        for rows, pooling in self._folds:
+            own = np.flatnonzero(rows & self.sample.is_random)
+            for block in np.split(own, range(most_rows, len(own), most_rows)) if len(own) else ():
+                yield (
+                    self.sample.rows[block],
+                    replace(pooling, noise=noise).members(self.forecasts[block]),
+                )
+
+    @cached_property
+    def _folds(self) -> list[tuple[Bools, Pooling]]:
+        fold = np.random.default_rng(self.seed).permutation(len(self.y)) % FOLDS
+        return [(fold == number, self.pooling(fold != number)) for number in np.unique(fold)]
+
+
+@dataclass(frozen=True, eq=False)
+class FittedPool(FittedEnsemble):
+    """`forecasters`, each on one of the `views`, and the members' ways of `pooling` them."""
+
+    space: Space
+    views: tuple[str, ...]
+    forecasters: tuple[Forecaster, ...]
+    pooling: Pooling
+    evidence: Evidence | None = None
+
+    values_per_call = 1 << 21
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.pooling.weights.shape[1], len(self.pooling.biases)
+
+    @property
+    def noise(self) -> float:
+        return self.pooling.noise
+
+    def members(self, X: Features) -> Floats:
+        def block(rows: slice) -> Floats:
+            seen = Views(self.space, X[rows])
+            pairs = zip(self.views, self.forecasters, strict=True)
+            forecasts = [forecaster.mean(getattr(seen, view)) for view, forecaster in pairs]
+            return self.pooling.members(np.stack(forecasts, axis=1))
+
+        return map_row_blocks(block, X.shape[0], max(len(self.space.columns), 1024), 1 << 22)
+
+    def own_held_out(self) -> Iterator[tuple[Ints, Floats]]:
+        if self.evidence is not None:
+            yield from self.evidence.held_out(
+                self.values_per_call // math.prod(self.shape) + 1, self.noise
+            )
+
+
+class _Rows:
+    """The training rows and their sample, which all learners share."""
+
+    def __init__(
+        self, views: Views, y: Ints, n_classes: int, sample: Sample, splits: Splits
+    ) -> None:
+        self.all, self.y, self.n_classes, self.sample = views, y, n_classes, sample.rows
+        self.some = views if len(sample.rows) == len(y) else views.part(sample.rows)
+        self.alone = splits.dependence.unlinked(len(y))[sample.rows]
+        self.needs_folds = not splits.allow_out_of_bag(y)
+        self.folds = [  # training rows, and the test rows' places in the sample
+            (train, np.flatnonzero(np.isin(sample.rows, test)))
+            for train, test in splits.enough_folds(views.X, y)
+        ]
+
+    def teach(
+        self, learner: Learner, seed: int, n_trees: int, threads: int
+    ) -> tuple[Forecaster, Floats]:
+        """Return the fitted learner, and its held-out forecasts of the sample, or NaN."""
+        own = np.arange(len(self.y)) if learner.takes_all_rows else self.sample
+        X = getattr(self.all if learner.takes_all_rows else self.some, learner.view)
+        lesson = Lesson(X, self.y[own], self.n_classes, seed, n_trees, threads)
+        places = np.searchsorted(own, self.sample)
+        forecaster, held_out = learner.fit(lesson, None if self.needs_folds else places)
+        if held_out is not None:
+            return forecaster, np.where(self.alone[:, None], held_out, np.nan)
+        held_out = np.full((len(self.sample), self.n_classes), np.nan)
+        for train, test in self.folds:
+            if len(part := np.flatnonzero(np.isin(own, train))) and len(test):
+                fitted, _ = learner.fit(lesson._replace(X=X[part], y=lesson.y[part]), None)
+                held_out[test] = fitted.mean(X[places[test]])
+        return forecaster, held_out

@@ -1,0 +1,107 @@
+"""The pool's learners, and their forecasts for training rows that they never saw."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from math import ceil, isqrt
+from typing import NamedTuple
+
+from credal_exp.credal.arrays import Floats, Ints
+from credal_exp.ensembles.compiled_forest import CompiledForest
+from credal_exp.ensembles.fitted import Features
+from credal_exp.ensembles.growing import NO_DRAWS
+from credal_exp.ensembles.pool.kernel_ridge import KernelRidge, fit_kernel_ridge
+from credal_exp.ensembles.pool.linear import (
+    Linear,
+    Quadratic,
+    fit_linear_discriminant,
+    fit_logistic,
+    fit_quadratic_discriminant,
+)
+
+Forecaster = CompiledForest | KernelRidge | Linear | Quadratic
+
+ROWS_FOR_EACH_LEAF_ROW = 1 << 17  # beyond that many rows leaves grow, and a forest's size does not
+
+
+class Lesson(NamedTuple):
+    """What a learner is given: rows in its own view, their classes, and what it may spend."""
+
+    X: Features
+    y: Ints
+    n_classes: int
+    seed: int
+    n_trees: int
+    threads: int
+
+
+@dataclass(frozen=True)
+class Learner(ABC):
+    """A way to forecast from one of the `Views`. All but the forests learn from a sample."""
+
+    view: str
+
+    takes_all_rows = False
+
+    @abstractmethod
+    def fit(self, lesson: Lesson, rows: Ints | None) -> tuple[Forecaster, Floats | None]:
+        """Return the forecaster. If it has a way that needs no folds, also return its forecasts of
+        some of its `rows` from the other rows, with NaN where it has none."""
+
+
+@dataclass(frozen=True)
+class Trees(Learner):
+    """A random forest with `leaf` rows in a leaf, which tries `breadth` √P features at a split."""
+
+    leaf: int
+    breadth: float = 1
+
+    takes_all_rows = True
+
+    def fit(self, lesson: Lesson, rows: Ints | None) -> tuple[Forecaster, Floats | None]:
+        X, y, n_classes, seed, n_trees, threads = lesson
+        n, P = X.shape
+        leaf, tried = self.leaf * ceil(n / ROWS_FOR_EACH_LEAF_ROW), ceil(self.breadth * isqrt(P))
+        forest = CompiledForest.grow(
+            X, y, n_classes, n_trees, seed, leaf=leaf, tried=min(tried, P), depth=n, threads=threads
+        )
+        held_out = None if rows is None else forest.out_of_bag_mean(X[rows], rows)
+        return replace(forest, nodes=forest.nodes._replace(draws=NO_DRAWS)), held_out
+
+
+@dataclass(frozen=True)
+class Kernel(Learner):
+    """Kernel ridge regression, with the Gaussian kernel (`power` 2) or the exponential one (1)."""
+
+    power: int
+    ridge: float
+
+    def fit(self, lesson: Lesson, rows: Ints | None) -> tuple[Forecaster, Floats | None]:
+        fitted, held_out = fit_kernel_ridge(*lesson[:4], power=self.power, ridge=self.ridge)
+        return fitted, None if rows is None else held_out[rows]
+
+
+@dataclass(frozen=True)
+class Parametric(Learner):
+    """A model that a `function` of the rows, their classes and the number of classes gives."""
+
+    function: Callable[[Features, Ints, int], Forecaster]
+
+    def fit(self, lesson: Lesson, rows: Ints | None) -> tuple[Forecaster, Floats | None]:
+        return self.function(lesson.X, lesson.y, lesson.n_classes), None
+
+
+LEARNERS: tuple[Learner, ...] = (
+    Trees("plain", leaf=1),
+    Trees("plain", leaf=5),
+    Trees("plain", leaf=1, breadth=3),  # for where few of the features matter
+    Trees("oblique", leaf=1, breadth=2 / 3),
+    Trees("oblique", leaf=5, breadth=2 / 3),
+    Kernel("principal", power=2, ridge=0.1),
+    Kernel("whitened", power=1, ridge=1.0),
+    Kernel("ramps", power=1, ridge=0.3),
+    Parametric("standardised", fit_logistic),
+    Parametric("ramps", fit_logistic),  # an additive model
+    Parametric("principal", fit_linear_discriminant),
+    Parametric("principal", fit_quadratic_discriminant),
+)

@@ -1,0 +1,64 @@
+"""Putting features on one scale, on which distances between rows make sense."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array, issparse
+
+from credal_exp.credal.arrays import Floats
+from credal_exp.ensembles.fitted import Features
+
+FARTHEST = 1e100  # so that squares stay finite
+
+
+@dataclass(frozen=True, eq=False)
+class Standardiser:
+    """(X − `centre`) / `scale`, in which a gap is 0. Sparse rows stay sparse.
+
+    A feature is measured from its mean, in standard deviations. But those would blow up a rare
+    indicator or word, so a feature that is mostly 0, or only ever 0 and 1, is measured in halves of
+    its usual other value. One that is mostly 0 is measured from 0.
+    """
+
+    centre: Floats
+    scale: Floats
+
+    @classmethod
+    def of(cls, X: Features) -> "Standardiser":
+        """Return the standardiser of some rows."""
+        if issparse(X):
+            X = csr_array(X, dtype=np.float64)
+            filled = X.count_nonzero(axis=0)
+            centre, scale = np.zeros(X.shape[1]), _half_usual(X.power(2).sum(axis=0), filled)
+            own = cls.of(X[:, (full := 2 * filled >= X.shape[0])].toarray())
+            centre[full], scale[full] = own.centre, own.scale
+            return cls(centre, scale)
+        X = np.asarray(X, dtype=np.float64)
+        known = ~np.isnan(X)
+        X, n = np.where(known, X, 0), np.maximum(known.sum(axis=0), 1)
+        mean, filled = X.sum(axis=0) / n, np.count_nonzero(X, axis=0)
+        spread = np.sqrt(np.square((X - mean) * known).sum(axis=0) / n)
+        is_rare, is_constant = 2 * filled < n, spread <= 1e-12 * np.abs(mean)
+        by_usual = is_rare | is_constant | ((X == 0) | (X == 1)).all(axis=0)
+        scale = np.where(by_usual, _half_usual(np.square(X).sum(axis=0), filled), spread)
+        return cls(np.where(is_rare, 0, mean), scale)
+
+    def __call__(self, X: Features, farthest: float = FARTHEST) -> Features:
+        """Return the rows, with no value beyond ± `farthest`."""
+        if issparse(X):
+            shifts = csr_array(np.ones((X.shape[0], 1))) @ csr_array(self.centre[None])
+            Z = csr_array(X, dtype=np.float64) - shifts
+            Z.data = _limited(Z.data, self.scale[Z.indices], farthest)
+            return Z
+        return _limited(X - self.centre, self.scale, farthest)
+
+
+def _half_usual(squares: Floats, filled: Floats) -> Floats:
+    return np.where(squares > 0, np.sqrt(squares / np.maximum(filled, 1)), 1) / 2
+
+
+def _limited(values: Floats, scale: Floats, farthest: float) -> Floats:
+    with np.errstate(over="ignore"):
+        values /= scale
+    values[np.isnan(values)] = 0
+    return values.clip(-farthest, farthest, out=values)

@@ -1,0 +1,1 @@
+"""Saved models: arrays and text, with a format version, and never a pickle."""
