@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -76,19 +76,16 @@ class Evidence:
         """Return the members that some of the rows speak for."""
         weights = self.sample.weights[rows]
         best = fit_pooling(self.forecasts[rows], self.y[rows], weights, self.denoise)
-        return best.redrawn(MEMBERS, self.seed)
+        return best.with_members(MEMBERS, self.seed)
 
-    def held_out(self, most_rows: int, noise: float) -> Iterator[tuple[Ints, Floats]]:
-        """Yield randomly drawn rows, with members in whose weights they had no part either.
-
-        Their `noise` is that of the whole pool, which its deciders take out again.
-        """
+    def held_out(self, most_rows: int) -> Iterator[tuple[Ints, Floats]]:
+        """Yield randomly drawn rows, with members in whose weights they had no part either."""
         for rows, pooling in self._folds:
             own = np.flatnonzero(rows & self.sample.is_random)
             for block in np.split(own, range(most_rows, len(own), most_rows)) if len(own) else ():
                 yield (
                     self.sample.rows[block],
-                    replace(pooling, noise=noise).members(self.forecasts[block]),
+                    pooling.members(self.forecasts[block]),
                 )
 
     @cached_property
@@ -111,7 +108,7 @@ class FittedPool(FittedEnsemble):
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.pooling.weights.shape[1], len(self.pooling.biases)
+        return len(self.pooling.factors), len(self.pooling.biases)
 
     @property
     def noise(self) -> float:
@@ -128,9 +125,7 @@ class FittedPool(FittedEnsemble):
 
     def own_held_out(self) -> Iterator[tuple[Ints, Floats]]:
         if self.evidence is not None:
-            yield from self.evidence.held_out(
-                self.values_per_call // math.prod(self.shape) + 1, self.noise
-            )
+            yield from self.evidence.held_out(self.values_per_call // math.prod(self.shape) + 1)
 
 
 class _Rows:

@@ -13,7 +13,7 @@ from credal_exp.credal import distances
 from credal_exp.credal.conformal import Conformal
 from credal_exp.credal.costs import Costs
 from credal_exp.credal.deciders import AtLevel, BayesSet, CautiousSet, Decider
-from credal_exp.credal.pooling import MOST_NOISE, Pooling
+from credal_exp.credal.pooling import LEAST_NOISE, MOST_NOISE, Pooling
 from credal_exp.credal.rules import BestClass, CredalRule, Rule
 from credal_exp.data.dates import DateStyle
 from credal_exp.data.encoding import Encoding, Indicators, Rescaling
@@ -75,9 +75,9 @@ def _is_forest(forest: CompiledForest, sizes: Sizes) -> bool:
 
 
 def _is_pool(pool: FittedPool, sizes: Sizes) -> bool:
-    E, M = pool.pooling.weights.shape
-    known = {learner.view for learner in LEARNERS}
-    return M > 0 and len(pool.views) == len(pool.forecasters) == E and set(pool.views) <= known
+    (M, columns), E = pool.pooling.factors.shape, len(pool.pooling.weights)
+    is_known = set(pool.views) <= {learner.view for learner in LEARNERS}
+    return is_known and M > 0 and len(pool.views) == len(pool.forecasters) == E == columns - 1
 
 
 def _is_model(model: EnsembleModel, sizes: Sizes) -> bool:
@@ -248,7 +248,13 @@ KINDS: dict[str, Kind] = {
         Quadratic, {"whiteners": floats("D K D"), "centres": floats("K D"), "offsets": floats("K")}
     ),
     "pooling": Kind(
-        Pooling, {"weights": floats("E M"), "biases": floats("K"), "noise": number(0, MOST_NOISE)}
+        Pooling,
+        {
+            "weights": floats("E", 0),
+            "biases": floats("K"),
+            "noise": number(LEAST_NOISE, MOST_NOISE),
+            "factors": floats("M F", 0),
+        },
     ),
     "familiarity": Kind(
         Familiarity,
