@@ -86,7 +86,8 @@ def test_a_mistake_gets_one_message_before_any_work(refusal, arguments, message)
         ("PREDICT task.coverage=0.9", "task.alpha=0.3"),
         ("PREDICT task.model=calibrated", "ensemble=bnn"),
         ("PREDICT task.model=calibrated", "ensemble.n_estimators=5"),
-        ("PREDICT task.model=calibrated", "task.coverage=0.9"),
+        ("PREDICT task.model=calibrated", "distance=kl"),
+        ("PREDICT task.coverage=0.9", "task.utility=u80"),
         ("-m dataset=wine rule=ead,max", "task.optimism=0.1"),
         ("task=report", "dataset=wine"),
     ],
@@ -235,7 +236,7 @@ def test_all_kinds_of_set_rule_and_extra_predictor(run):
         *QUICK,
     )
     summary = pd.read_csv("out/summary.csv").set_index("predictor")
-    assert len(summary) == 3 + 3 * 6 + 1
+    assert len(summary) == 3 + 3 * 6 + 2
     assert (summary.u65[["js-ead-contamination", "js-max-interval-oob", "calibrated"]] > 0.88).all()
     assert summary.coverage["js-ead@0.9"] > 0.87
 
@@ -256,7 +257,7 @@ def test_uncertainty_sampling_has_a_random_baseline(run):
 
 def test_a_held_out_class_is_detected_without_pytorch(run):
     run("task=ood", "dataset=dermatology", *QUICK)
-    assert len(pd.read_csv("out/by_unfamiliar.csv")) == 6 * 5
+    assert len(pd.read_csv("out/by_unfamiliar.csv")) == 6 * 6
     assert pd.read_csv("out/summary.csv").set_index("score").auroc["entropy_gap"] > 0.6
 
 

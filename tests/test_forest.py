@@ -48,7 +48,7 @@ def test_the_trees_are_scikit_learns_on_the_papers_data(name, tmp_path):
 @settings(max_examples=200)
 @given(
     shape=st.tuples(st.integers(1, 140), st.integers(1, 9)),
-    n_classes=st.integers(1, 6),
+    n_classes=st.sampled_from([1, 2, 3, 6, 40]),
     levels=st.sampled_from([1, 2, 4, 1000]),
     step=st.sampled_from([1, 6e-8, 1e-7, 1e30]),
     random_state=st.integers(0, 2**32 - 1),

@@ -72,8 +72,10 @@ def test_both_interval_ensembles_are_scored_and_shortfalls_reported(run, digits)
         *SMALL,
     )
     summary, members = pd.read_csv("out/summary.csv"), pd.read_csv("out/likelihood.csv")
-    assert summary.ensemble.tolist() == ["deep"] * 5 + ["relative_likelihood"] * 5
-    assert summary.auroc[0] > 0.7
+    assert summary.ensemble.tolist() == ["deep"] * 6 + ["relative_likelihood"] * 6
+    assert summary.score[:2].tolist() == ["unfamiliar", "entropy_gap"]
+    assert summary.auroc[0] > 0.95
+    assert summary.auroc[1] > 0.7
     assert_allclose(members.wanted, [0.9, 0.95, 1])
     assert (members.fell_short == (members.reached < members.wanted)).all()
     assert "Members that never reached theirs" in printed

@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -56,6 +57,51 @@ def test_each_way_to_predict(run, new, option):
     table = pd.read_csv("out/predictions.csv")
     assert (table.prediction == new.species).mean() > 0.85
     assert all(label in labels for label, labels in zip(table.prediction, table.set, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("options", "model"),
+    [
+        ("", "calibrated"),
+        ("task.coverage=0.9 task.threshold=0.1 task.cost=costs.csv", "calibrated"),
+        ("task.utility=u80", "calibrated"),
+        *((typed, "credal") for typed in ("distance=sqe", "rule=ead", "ensemble=forest")),
+        *((typed, "credal") for typed in ("task.set=interval", "task.alpha=0", "task.tuning=cv")),
+        *((typed, "credal") for typed in ("ensemble.max_depth=2", "task.ties=keep")),
+    ],
+)
+def test_an_option_of_the_papers_predictor_selects_it(run, new, options, model):
+    pd.DataFrame(1 - np.eye(3), SPECIES, SPECIES).to_csv("costs.csv")
+    assert f"The model is {model}" in run(*PREDICT[:-2], *options.split())
+    assert json.loads(Path("out/run.json").read_text())["config"]["task"]["model"] == model
+    table = pd.read_csv("out/predictions.csv")
+    lower, p, upper = (columns(table, kind, SPECIES) for kind in ("lower", "p", "upper"))
+    assert ((lower <= p) & (p <= upper)).all()
+
+
+def test_without_new_rows_the_unlabelled_ones_are_predicted(run, refusal, iris):
+    iris.to_csv("train.csv", index=False)
+    assert "every row of train has a label" in refusal("task=predict", "dataset=train.csv")
+    rows = [3, 70, 77, 149]
+    iris.assign(species=iris.species.mask(iris.index.isin(rows))).to_csv("train.csv", index=False)
+    run("task=predict", "dataset=train.csv")
+    table = pd.read_csv("out/predictions.csv")
+    assert (table.row.tolist(), table.prediction[0], table.prediction[3]) == (rows, *SPECIES[::2])
+    run("task=predict", "dataset=train.csv", "task.input=train.csv", "out=all")
+    for folder in ("out", "all"):
+        listed = pd.read_csv(f"{folder}/label_next.csv")
+        assert sorted(listed.row) == rows
+        assert listed.robust_sm.is_monotonic_increasing
+
+
+def test_a_users_table_is_scored_with_the_model_that_predicts(run, new):
+    new.to_csv("new.csv", index=False)
+    run("dataset=train.csv", "test=new.csv", "distance=sqe", *QUICK, "out=scored")
+    scored = pd.read_csv("scored/summary.csv").set_index("predictor")
+    run(*PREDICT[:-2])
+    assert scored.u65["calibrated"] == pytest.approx(
+        pd.read_csv("out/summary.csv").new_u65[0], abs=0.03
+    )
 
 
 def test_a_cost_matrix_is_matched_by_its_labels(run, new):

@@ -49,7 +49,7 @@ def swept(run, key, *arguments):
         ("rule=ead,mine:f", "rule", ["ead", "mine:f"]),
         ("seed=range(1,4)", "seed", [1, 2, 3]),
         ("noise=range(0,0.3,0.1)", "noise", [0, 0.1, 0.2]),
-        ("ensemble=glob(*,exclude=[b*,d*,m*])", "ensemble.name", ["forest", "extra_trees"]),
+        ("ensemble=glob(*,exclude=[b*,c*,d*,m*])", "ensemble.name", ["forest", "extra_trees"]),
         ("ensemble=forest,mine:make", "ensemble.name", ["forest", "mine:make"]),
         ("experiment=null,table1", "source", ["auto", "authors"]),
         ("ensemble.max_depth=2,null", "ensemble.max_depth", [2, None]),

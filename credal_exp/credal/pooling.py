@@ -1,8 +1,9 @@
 """Calibration by a weighted geometric mean of several forecasts, under label noise.
 
-The true class has the distribution p ∝ exp(bias) Π (forecast + SMOOTHING) ** weight. With one
-forecast, that is temperature scaling with a bias for each class. The recorded label is the true
-class or else, with probability `noise`, a class drawn evenly.
+The true class has the distribution p ∝ exp(bias) Π (forecast + SMOOTHING) ** weight, mixed with
+a base rate for any class that turns up anywhere. With one forecast and no base rates, that is
+temperature scaling with a bias for each class. The recorded label is the true class or else, with
+probability `noise`, a class drawn evenly.
 """
 
 from dataclasses import dataclass, replace
@@ -16,19 +17,24 @@ SMOOTHING = 0.005  # a forest's 0 means "below about half a tree's vote"
 PRIOR_TOTAL_WEIGHT = 1.5
 # These penalties keep the parameters finite when no held-out row is wrong, or a class has none.
 WEIGHT_PENALTY, BIAS_PENALTY = 0.5, 0.2
+BASE_RATE_PENALTY = 100.0  # so that what is even over the classes counts as noise
+IMAGINED_NOISY_ROWS = 0.5  # Jeffreys' prior: few rows cannot show that no label is ever wrong
 LEAST_NOISE, MOST_NOISE = 1e-6, 0.9
 SHAPE = 2.0  # of the gamma distributions of a member's total weight, and of its noise
-ROUNDS = 8  # of scaling, which bring the members' mean back to the pool's own distribution
+ROUNDS, SETTLED = 200, 1e-5  # of scaling, which brings the members' mean back to the pool's own
 
 
 @dataclass(frozen=True, eq=False)
 class Pooling:
-    """The (E,) `weights` of the forecasts, the (K,) `biases`, and the share of labels that are
-    drawn at random. Each of M members multiplies the weights and the noise by its own (M, E + 1)
-    `factors`."""
+    """The (E,) `weights` of the forecasts and the (K,) `biases`; and the (K,) `floors` of the
+    recorded label's probabilities, of which `noise` / K is each class's share of random labels.
+
+    Each of M members multiplies the weights and the floors by its own (M, E + 1) `factors`.
+    """
 
     weights: Floats
     biases: Floats
+    floors: Floats
     noise: float
     factors: Floats
 
@@ -39,7 +45,8 @@ class Pooling:
         """
         factors = np.vstack([np.ones(self.factors.shape[1]), self.factors])  # the pool comes first
         logits = (factors[:, :-1] * self.weights) @ np.log(forecasts + SMOOTHING) + self.biases
-        return _centred(_softmax(logits), np.minimum(factors[:, -1] * self.noise, 1))
+        floors = np.minimum(factors[:, -1:], 1 / self.floors.sum()) * self.floors
+        return _centred(_softmax(logits), (1 - floors.sum(axis=1)).clip(0), floors)
 
     def with_members(self, n_members: int, seed: int) -> "Pooling":
         """Return the pooling with members whose factors are drawn at random, around 1."""
@@ -58,20 +65,31 @@ def fit_pooling(forecasts: Floats, y: Ints, row_weights: Floats, noisy: bool = T
     penalties = np.repeat([WEIGHT_PENALTY, BIAS_PENALTY], [E, K])
 
     def loss_and_gradient(parameters: Floats) -> tuple[float, Floats]:
-        weights, biases, noise = parameters[:E], parameters[E:-1], parameters[-1]
+        weights, biases, rates, (noise,) = np.split(parameters, [E, E + K, E + 2 * K])
         p = _softmax((weights @ logs).reshape(n, 1, K) + biases)[:, 0]
-        own, gaps = p[rows, y], parameters[:-1] - prior
-        likelihood = (1 - noise) * own + noise / K
+        own, gaps, total = p[rows, y], parameters[: E + K] - prior, 1 + rates.sum()
+        clean = (own + rates[y]) / total
+        likelihood = (1 - noise) * clean + noise / K
+        slopes = row_weights / likelihood
+        by_own = slopes * (1 - noise) / total
         p[rows, y] -= 1
-        by_logit = p * (row_weights * (1 - noise) * own / likelihood)[:, None]
-        gradient = np.append(logs @ by_logit.ravel(), by_logit.sum(axis=0)) + 2 * penalties * gaps
-        by_noise = row_weights @ ((own - 1 / K) / likelihood)
-        return penalties @ gaps**2 - row_weights @ np.log(likelihood), np.append(gradient, by_noise)
+        by_logit = p * (by_own * own)[:, None]
+        gradient = (
+            np.append(logs @ by_logit.ravel(), by_logit.sum(axis=0)) + 2 * penalties * gaps,
+            by_own @ clean - np.bincount(y, by_own, K) + BASE_RATE_PENALTY,
+            [slopes @ (clean - 1 / K) - IMAGINED_NOISY_ROWS / noise],
+        )
+        penalty = penalties @ gaps**2 + BASE_RATE_PENALTY * rates.sum()
+        penalty -= IMAGINED_NOISY_ROWS * np.log(noise)
+        return penalty - row_weights @ np.log(likelihood), np.concatenate(gradient)
 
-    bounds = [(0, 20)] * E + [(-20, 20)] * K + [(LEAST_NOISE, MOST_NOISE if noisy else LEAST_NOISE)]
-    start = np.append(prior, 0.05 if noisy and n else LEAST_NOISE)
+    noises = LEAST_NOISE, MOST_NOISE if noisy and n else LEAST_NOISE
+    bounds = [(0, 20)] * E + [(-20, 20)] * K + [(0, 1)] * K + [noises]
+    start = np.concatenate([prior, np.zeros(K), [min(0.05, noises[1])]])
     best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds).x
-    return Pooling(best[:E], best[E:-1], float(best[-1]), np.ones((1, E + 1)))
+    weights, biases, rates, (noise,) = np.split(best, [E, E + K, E + 2 * K])
+    floors = (1 - noise) * rates / (1 + rates.sum()) + noise / K
+    return Pooling(weights, biases, floors, float(noise), np.ones((1, E + 1)))
 
 
 def without_noise(p: Floats, noise: float) -> Floats:
@@ -112,32 +130,36 @@ def _normalised(values: Floats) -> Floats:
 
 
 @kernel
-def _centred(clean: Floats, noise: Floats) -> Floats:
-    """Add their (1 + M,) `noise` to (n, 1 + M, K) distributions, and return the last M.
+def _centred(p: Floats, shares: Floats, floors: Floats) -> Floats:
+    """Return the last M of the (n, 1 + M, K) distributions `shares` × p + `floors`.
 
     Classes and members are scaled in turn, so that their mean nears the first (Sinkhorn's method).
     """
-    n, M, K = len(clean), clean.shape[1] - 1, clean.shape[2]
-    members, noisy = np.empty((n, M, K)), np.empty((K, M))
+    n, M, K = len(p), p.shape[1] - 1, p.shape[2]
+    members, given = np.empty((n, M, K)), np.empty((K, M))
     by_class, by_member = np.empty(K), np.empty(M)
     for i in range(n):
         for m in range(M):
             for k in range(K):
-                noisy[k, m] = (1 - noise[m + 1]) * clean[i, m + 1, k] + noise[m + 1] / K + 1e-100
-        by_member[:] = 1
+                given[k, m] = shares[m + 1] * p[i, m + 1, k] + floors[m + 1, k] + 1e-100
+        by_class[:], by_member[:] = 1, 1
         for _ in range(ROUNDS):
+            gap = 0.0
             for k in range(K):
-                total = 0.0
+                wanted, mean = shares[0] * p[i, 0, k] + floors[0, k], 0.0
                 for m in range(M):
-                    total += noisy[k, m] * by_member[m]
-                by_class[k] = ((1 - noise[0]) * clean[i, 0, k] + noise[0] / K) * M / total
+                    mean += given[k, m] * by_member[m]
+                gap = max(gap, abs(wanted - by_class[k] * mean / M))
+                by_class[k] = wanted * M / mean
             by_member[:] = 0
             for k in range(K):
                 for m in range(M):
-                    by_member[m] += noisy[k, m] * by_class[k]
+                    by_member[m] += given[k, m] * by_class[k]
             for m in range(M):
                 by_member[m] = 1 / by_member[m]
+            if gap < SETTLED:
+                break
         for m in range(M):
             for k in range(K):
-                members[i, m, k] = noisy[k, m] * by_class[k] * by_member[m]
+                members[i, m, k] = given[k, m] * by_class[k] * by_member[m]
     return members

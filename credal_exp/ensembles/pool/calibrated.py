@@ -14,7 +14,8 @@ from credal_exp.credal.arrays import Bools, Floats, Ints, map_row_blocks
 from credal_exp.credal.pooling import Pooling, fit_pooling
 from credal_exp.ensembles.compiled_forest import tree_seeds
 from credal_exp.ensembles.fitted import Features, FittedEnsemble
-from credal_exp.ensembles.pool.learners import LEARNERS, Forecaster, Learner, Lesson
+from credal_exp.ensembles.pool.learners import LEARNERS, Forecaster
+from credal_exp.ensembles.pool.teaching import Rows, Teacher
 from credal_exp.ensembles.pool.views import Space, Views
 from credal_exp.ensembles.samples import Sample, sample_of
 from credal_exp.ensembles.splits import Splits
@@ -41,15 +42,11 @@ class Pool:
             raise ValueError(f"n_estimators must be at least 1, not {self.n_estimators!r}")
         seed, *seeds = tree_seeds(self.random_state, 1 + len(LEARNERS)).tolist()
         sample = sample_of(y, min(SAMPLE_ROWS, SAMPLE_VALUES // n_classes))
-        space = Space.of(X[sample.rows], len(y), seed)
-        rows = _Rows(
-            Views(space, X), y, n_classes, sample, Splits(FOLDS, seed, dependence=splits.dependence)
+        rows = Rows(X, y, n_classes, sample.rows, Space.of(X[sample.rows], len(y), seed))
+        teacher = Teacher(seed, seeds, self.n_estimators, effective_n_jobs(self.n_jobs or 1))
+        forecasters, held_out = teacher.teach(
+            rows, Splits(FOLDS, seed, dependence=splits.dependence)
         )
-        threads = effective_n_jobs(self.n_jobs or 1)
-        forecasters, held_out = [], np.empty((len(sample.rows), len(LEARNERS), n_classes))
-        for e, learner in enumerate(LEARNERS):
-            forecaster, held_out[:, e] = rows.teach(learner, seeds[e], self.n_estimators, threads)
-            forecasters.append(forecaster)
         known = ~np.isnan(held_out[:, :, 0]).any(axis=1)
         evidence = Evidence(
             held_out[known],
@@ -59,7 +56,9 @@ class Pool:
             seed,
         )
         views = tuple(learner.view for learner in LEARNERS)
-        return FittedPool(space, views, tuple(forecasters), evidence.pooling(slice(None)), evidence)
+        return FittedPool(
+            rows.space, views, tuple(forecasters), evidence.pooling(slice(None)), evidence
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,37 +125,3 @@ class FittedPool(FittedEnsemble):
     def own_held_out(self) -> Iterator[tuple[Ints, Floats]]:
         if self.evidence is not None:
             yield from self.evidence.held_out(self.values_per_call // math.prod(self.shape) + 1)
-
-
-class _Rows:
-    """The training rows and their sample, which all learners share."""
-
-    def __init__(
-        self, views: Views, y: Ints, n_classes: int, sample: Sample, splits: Splits
-    ) -> None:
-        self.all, self.y, self.n_classes, self.sample = views, y, n_classes, sample.rows
-        self.some = views if len(sample.rows) == len(y) else views.part(sample.rows)
-        self.alone = splits.dependence.unlinked(len(y))[sample.rows]
-        self.needs_folds = not splits.allow_out_of_bag(y)
-        self.folds = [  # training rows, and the test rows' places in the sample
-            (train, np.flatnonzero(np.isin(sample.rows, test)))
-            for train, test in splits.enough_folds(views.X, y)
-        ]
-
-    def teach(
-        self, learner: Learner, seed: int, n_trees: int, threads: int
-    ) -> tuple[Forecaster, Floats]:
-        """Return the fitted learner, and its held-out forecasts of the sample, or NaN."""
-        own = np.arange(len(self.y)) if learner.takes_all_rows else self.sample
-        X = getattr(self.all if learner.takes_all_rows else self.some, learner.view)
-        lesson = Lesson(X, self.y[own], self.n_classes, seed, n_trees, threads)
-        places = np.searchsorted(own, self.sample)
-        forecaster, held_out = learner.fit(lesson, None if self.needs_folds else places)
-        if held_out is not None:
-            return forecaster, np.where(self.alone[:, None], held_out, np.nan)
-        held_out = np.full((len(self.sample), self.n_classes), np.nan)
-        for train, test in self.folds:
-            if len(part := np.flatnonzero(np.isin(own, train))) and len(test):
-                fitted, _ = learner.fit(lesson._replace(X=X[part], y=lesson.y[part]), None)
-                held_out[test] = fitted.mean(X[places[test]])
-        return forecaster, held_out

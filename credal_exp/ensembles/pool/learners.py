@@ -1,4 +1,4 @@
-"""The pool's learners, and their forecasts for training rows that they never saw."""
+"""The pool's learners."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable

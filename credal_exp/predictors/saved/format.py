@@ -252,6 +252,7 @@ KINDS: dict[str, Kind] = {
         {
             "weights": floats("E", 0),
             "biases": floats("K"),
+            "floors": floats("K", 1 / HUGE, 1),
             "noise": number(LEAST_NOISE, MOST_NOISE),
             "factors": floats("M F", 0),
         },
