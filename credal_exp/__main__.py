@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+import threading
 
 STOPPED, STOPPED_STATUS = "\nStopped. Run the same command again to go on from here.", 130
 
@@ -24,7 +25,11 @@ def script() -> None:
         status = STOPPED_STATUS
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if status == STOPPED_STATUS:
-        print(STOPPED, file=sys.stderr)
+        print(STOPPED, file=sys.stderr, flush=True)
+        # Python would wait for threads that are still in compiled code.
+        patience = threading.Timer(0.5, os._exit, [status])
+        patience.daemon = True
+        patience.start()
     gc.freeze()
     sys.exit(status)
 

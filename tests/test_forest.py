@@ -9,6 +9,7 @@ from credal_exp import Forest
 from credal_exp.data.catalogue import GROUPS
 from credal_exp.data.reading import ReadOptions
 from credal_exp.data.sources import load_datasets
+from credal_exp.ensembles import growing
 from credal_exp.ensembles.compiled_forest import CompiledForest
 
 
@@ -49,7 +50,7 @@ def test_the_trees_are_scikit_learns_on_the_papers_data(name, tmp_path):
 @given(
     shape=st.tuples(st.integers(1, 140), st.integers(1, 9)),
     n_classes=st.sampled_from([1, 2, 3, 6, 40]),
-    levels=st.sampled_from([1, 2, 4, 1000]),
+    levels=st.sampled_from([1, 2, 4, 64, 65, 1000]),
     step=st.sampled_from([1, 6e-8, 1e-7, 1e30]),
     random_state=st.integers(0, 2**32 - 1),
     min_samples_leaf=st.integers(1, 6),
@@ -66,11 +67,13 @@ def test_the_trees_are_scikit_learns_with_ties_and_constants(
     assert_same_trees(X, random.integers(n_classes, size=len(X)), n_estimators=4, **options)
 
 
-def test_the_trees_are_scikit_learns_where_small_nodes_take_another_path():
+@pytest.mark.parametrize("n_jobs", [None, 2])
+def test_the_trees_are_scikit_learns_on_many_rows_and_in_several_groves(n_jobs, monkeypatch):
+    monkeypatch.setattr(growing, "GROVE_WORK", 1)
     random = np.random.default_rng(0)
     X = random.normal(size=(9000, 4)).round(2)
     y = (X[:, 0] + random.normal(size=len(X)) > 0).astype(int) + (X[:, 1] > 1)
-    assert_same_trees(X, y, n_estimators=2, min_samples_leaf=1, random_state=0)
+    assert_same_trees(X, y, n_estimators=3, min_samples_leaf=1, random_state=0, n_jobs=n_jobs)
 
 
 @pytest.mark.parametrize(

@@ -190,7 +190,7 @@ def test_a_newer_format_and_a_pickle_are_refused(tmp_path):
     ],
 )
 def test_a_wrong_index_with_a_right_digest_reaches_no_kernel(field, value, tmp_path, monkeypatch):
-    monkeypatch.setattr("credal_exp.ensembles.compiled_forest._route", pytest.fail)
+    monkeypatch.setattr("credal_exp.ensembles.compiled_forest.route", pytest.fail)
     record, arrays = stored("credal")
     arrays[record["model"]["model"]["members"]["ensemble"]["nodes"][field]["name"]].flat[0] = value
     write_files(record["model"], arrays, tmp_path)

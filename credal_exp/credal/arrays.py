@@ -8,6 +8,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from credal_exp.credal.work import mapped
+
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
@@ -28,6 +30,14 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
+def inlined(function: Function) -> Function:
+    """Compile a part of a kernel into its callers. It must create no array and no list.
+
+    Numba then need not count references to arrays, which can take longer than a short loop does.
+    """
+    return cast(Function, numba.njit(error_model="numpy", forceinline=True, _nrt=False)(function))
+
+
 def blocks(n_rows: int, values_per_row: int, values: int = BLOCK_VALUES) -> list[slice]:
     """Return slices that cover the rows, each with about `values` values."""
     size = max(1, values // values_per_row)
@@ -41,14 +51,12 @@ def map_row_blocks(
     values: int = BLOCK_VALUES,
 ) -> NDArray[Any]:
     """Return the results of `function` for each block of rows, as one array."""
-    first, *others = blocks(n_rows, values_per_row, values)
-    start = function(first)
-    if not others:
-        return start
-    result = np.empty((n_rows, *start.shape[1:]), start.dtype)
-    result[first] = start
-    for rows in others:
-        result[rows] = function(rows)
+    if len(pieces := blocks(n_rows, values_per_row, values)) == 1:
+        return function(pieces[0])
+    for rows, part in zip(pieces, mapped(function, pieces), strict=True):
+        if not rows.start:
+            result = np.empty((n_rows, *part.shape[1:]), part.dtype)
+        result[rows] = part
     return result
 
 

@@ -12,9 +12,9 @@ from credal_exp.credal.arrays import Bools, Floats, Ints, blockwise
 from credal_exp.credal.belief import IMPRECISION, LARGEST_SET, cautious_sets
 from credal_exp.credal.centred import CentredMembers
 from credal_exp.credal.costs import Costs
-from credal_exp.credal.distances import SquaredEuclidean
+from credal_exp.credal.distances import Convex, SquaredEuclidean
 from credal_exp.credal.pooling import without_noise
-from credal_exp.credal.rules import Rule
+from credal_exp.credal.rules import FunctionRule, Rule
 from credal_exp.credal.sets import CredalSet
 from credal_exp.credal.utilities import Utility, bayes_set
 
@@ -48,6 +48,10 @@ class Decider(ABC):
         """Return the costs by which the best class is chosen."""
         return None
 
+    def runs_users_code(self) -> bool:
+        """Return whether deciding does, and must therefore be left to one thread."""
+        return False
+
     def with_noise(self, noise: float) -> "Decider":
         """Return the decider for members of which this share stands for random labels."""
         return self
@@ -74,6 +78,9 @@ class BayesSet(Decider):
 
     def costs_of_errors(self) -> Costs | None:
         return self.costs
+
+    def runs_users_code(self) -> bool:
+        return callable(self.utility)
 
     def with_noise(self, noise: float) -> Decider:
         return replace(self, noise=noise)
@@ -113,6 +120,9 @@ class RuleDecider(Decider):
 
     def costs_of_errors(self) -> Costs | None:
         return self.rule.costs
+
+    def runs_users_code(self) -> bool:
+        return isinstance(self.rule, FunctionRule) or isinstance(self.rule.distance, Convex)
 
 
 @dataclass(frozen=True)

@@ -3,14 +3,17 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from joblib import effective_n_jobs
 from numpy.typing import NDArray
 
 from credal_exp.credal.arrays import Bools, Floats, Ints, blocks, blockwise, map_row_blocks
 from credal_exp.credal.distances import average
+from credal_exp.credal.work import on_threads
 
 Features = Any  # an (n, P) array, or a table or sparse matrix that the members take
 
@@ -18,6 +21,11 @@ Features = Any  # an (n, P) array, or a table or sparse matrix that the members 
 def rows_of(X: Features, rows: slice | Ints) -> Features:
     """Return some rows of an array, a sparse matrix or a DataFrame."""
     return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
+
+
+def on_jobs(n_jobs: int | None) -> AbstractContextManager[None]:
+    """Return a block whose long work runs on so many threads: 1 for None, and all cores for −1."""
+    return on_threads(1 if n_jobs is None else effective_n_jobs(n_jobs))
 
 
 class FittedEnsemble(ABC):
@@ -33,6 +41,11 @@ class FittedEnsemble(ABC):
     @abstractmethod
     def members(self, X: Features) -> Floats:
         """Return the (n, M, K) members."""
+
+    @property
+    def runs_users_code(self) -> bool:
+        """Whether its methods may do so, and must therefore be called from one thread."""
+        return True
 
     @property
     def noise(self) -> float:

@@ -35,7 +35,7 @@ def fit_ensemble(ensemble: Ensemble, X: Features, y: Ints, classes: NDArray[Any]
     # The steps may give anything, so a forest has to check its input, now and for each batch.
     last = FrozenEstimator(clone(last).fit(X, classes[y])) if isinstance(last, Forest) else last
     fitted = fit_ensemble(last, X, y, classes)
-    return Preprocessed(steps.transform, fitted) if len(steps) else fitted
+    return Preprocessed(steps.transform, fitted, is_pipeline=True) if len(steps) else fitted
 
 
 def _wrapped(fitted: FittedClassifier, X: Features) -> FittedEnsemble:
@@ -50,7 +50,7 @@ def _wrapped(fitted: FittedClassifier, X: Features) -> FittedEnsemble:
         if not len(steps):
             return _wrapped(last, X)
         row = steps.transform(rows_of(X, slice(1)))
-        return Preprocessed(steps.transform, _wrapped(last, row))
+        return Preprocessed(steps.transform, _wrapped(last, row), is_pipeline=True)
     if isinstance(classifier, SCIKIT_ENSEMBLES):
         return ScikitEnsemble.of(fitted)
     if not isinstance(classifier, Forest):

@@ -5,7 +5,6 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from joblib import effective_n_jobs
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -18,7 +17,7 @@ from credal_exp.credal.arrays import Floats, Ints
 from credal_exp.credal.ties import first_best
 from credal_exp.ensembles.classifiers import FittedClassifier
 from credal_exp.ensembles.compiled_forest import CompiledForest
-from credal_exp.ensembles.fitted import Features, FittedEnsemble
+from credal_exp.ensembles.fitted import Features, FittedEnsemble, on_jobs
 from credal_exp.ensembles.scikit import ScikitEnsemble
 
 TREE_INPUT: dict[str, Any] = {
@@ -78,12 +77,14 @@ class Forest(ClassifierMixin, BaseEstimator):
     def predict_members(self, X: Features) -> Floats:
         """Return each tree's probabilities, as (n, M, K)."""
         X = self.checked(X)
-        return self.trees_.members(X)
+        with on_jobs(self.n_jobs):
+            return self.trees_.members(X)
 
     def predict_proba(self, X: Features) -> Floats:
         """Return the members' mean, as (n, K)."""
         X = self.checked(X)
-        return self.trees_.mean(X)
+        with on_jobs(self.n_jobs):
+            return self.trees_.mean(X)
 
     def predict(self, X: Features) -> NDArray[Any]:
         """Return the most probable label of each row."""
@@ -101,9 +102,10 @@ class Forest(ClassifierMixin, BaseEstimator):
         if limits is None:
             forest = RandomForestClassifier(**self.get_params()).fit(X, classes[codes])
             return ScikitEnsemble.of(FittedClassifier.of(forest, classes))
-        return CompiledForest.grow(
-            X, codes, len(classes), self.n_estimators, self.random_state, **limits
-        )
+        with on_jobs(self.n_jobs):
+            return CompiledForest.grow(
+                X, codes, len(classes), self.n_estimators, self.random_state, **limits
+            )
 
     def compiled_limits(self, X: Features) -> dict[str, int] | None:
         """Return the limits of `grow_forest`, or None to leave it to scikit-learn, which also
@@ -115,7 +117,6 @@ class Forest(ClassifierMixin, BaseEstimator):
             "tried": next(
                 (v for k, v in named.items() if k == self.max_features), self.max_features
             ),
-            "threads": 1 if self.n_jobs is None else effective_n_jobs(self.n_jobs),
             "depth": n if self.max_depth is None else self.max_depth,
         }
         compilable = (

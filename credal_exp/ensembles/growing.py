@@ -3,12 +3,13 @@
 Only the paper's case is covered: Gini, bootstrap, and numeric features without gaps. To give the
 same trees, the random draws, their order and the rounding of the criterion all follow
 scikit-learn. The speed comes from never sorting: features are ranked once for the whole forest.
+A node puts its rows in order by those ranks, or, if a feature has few values, just counts them.
 
 A tree's training rows are *entries*: 64-bit words of row (32 bits), class (24) and bootstrap
 count (8). Indices are unsigned where it matters, which spares Numba's test for negative ones.
 """
 
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -18,16 +19,20 @@ from numba.extending import intrinsic
 from numpy import uint64
 from numpy.typing import NDArray
 
-from credal_exp.credal.arrays import Bools, Floats, Ints, kernel
+from credal_exp.credal.arrays import Bools, Floats, Ints, blocks, inlined, kernel
+from credal_exp.credal.work import mapped
+from credal_exp.ensembles.ranking import FEW_VALUES, Ranked
 
 Words = NDArray[np.uint64]
-Ranks = NDArray[np.uint32]
-Columns = NDArray[np.float32]
 
 SAME_VALUE = np.float32(1e-7)
 EPSILON = float(np.finfo(np.float64).eps)
 SEED_RANGE = 2**31 - 1
+NEARLY = 1 - 1e-9
+WORTH_COUNTING = 8  # values × classes for each row, up to which counting beats ordering
 FEW_CLASSES = 16
+GROVE_WORK = 1 << 21  # rows × tried features × trees in one call: some hundredths of a second
+LOW, HALF = uint64(0xFFFFFFFF), uint64(32)
 NO_DRAWS = np.empty((0, 0), np.uint8)
 
 
@@ -52,10 +57,9 @@ class Nodes(NamedTuple):
 
 
 class Problem(NamedTuple):
-    """The (P, n) features, their ranks, the classes, and the limits of `grow_forest`."""
+    """The ranked features, the classes, and the limits of `grow_forest`."""
 
-    columns: Columns
-    ranks: Ranks
+    features: Ranked
     y: Ints
     n_classes: int
     leaf: int
@@ -64,65 +68,82 @@ class Problem(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """Working memory, shared by all nodes.
+    """Working memory, shared by all nodes. `bits`, `marks` and `cells` are all 0 between uses."""
 
-    A node's entries lie in one of three buffers. The others take the feature being tried and the
-    best one so far, whose order is also the partition into the two children.
-    """
-
-    entries: Words  # (3, n + 1)
-    keys: Ranks
-    bits: Words
+    entries: Words  # a node has a stretch of them
+    ordered: Words  # a node's entries in a feature's order, with the value in place of the row
+    spare: Words
+    bits: Words  # a bit for each rank
+    marks: Words  # a bit for each word of those
+    before: Words  # for each word, how many bits are set before it, and its copy
+    cells: Words  # for each value and class, the rows (32 bits) and their weight (32)
+    cuts: Floats  # (n, 4): a feature's cuts, as `_note` has them
     totals: Ints  # the node's class counts
     left: Ints  # those left of a cut
     features: Ints  # a permutation, with the known constants in front
     constants: Ints
+    waiting: Ints  # right children to come: the parent, end, depth and known constants
+
+
+class Cut(NamedTuple):
+    """A score, and the values on either side of the cut."""
+
+    score: float
+    below: Any
+    above: Any
 
 
 def grow_forest(
-    columns: Columns,
+    features: Ranked,
     y: Ints,
     n_classes: int,
     seeds: Ints,
     leaf: int,
     tried: int,
     depth: int,
-    threads: int,
 ) -> Nodes:
-    """Return a tree for each seed on (P, n) `columns`.
+    """Return a tree for each seed.
 
     A leaf has at least `leaf` distinct rows, a split tries `tried` features, and no tree is
     deeper than `depth`.
     """
-    problem = Problem(columns, _ranks(columns.argsort()), y, n_classes, leaf, tried, depth)
-    grow = partial(_grow_some, problem)
-    if threads == 1:
-        return grow(seeds)
-    with ThreadPoolExecutor(threads) as pool:
-        return _joined(list(pool.map(grow, np.array_split(seeds, threads))))
+    grow = partial(_grow_some, Problem(features, y, n_classes, leaf, tried, depth))
+    in_groves = [seeds[own] for own in blocks(len(seeds), len(y) * tried, GROVE_WORK)]
+    return grow(seeds) if len(in_groves) == 1 else _joined(mapped(grow, in_groves))
 
 
-def _joined(groves: list[Nodes]) -> Nodes:
+def _joined(groves: Iterable[Nodes]) -> Nodes:
+    pieces: list[list[Any]] = [[] for _ in Nodes._fields]
     n_nodes = n_leaves = n_lines = 0
-    for number, grove in enumerate(groves):
-        grove.roots[:] += n_nodes
-        grove.link[:] += np.where(grove.feature < 0, n_leaves, n_nodes)
-        groves[number] = grove._replace(starts=grove.starts[min(number, 1) :] + n_lines)
+    for grove in groves:
+        moved = grove._replace(
+            roots=grove.roots + n_nodes,
+            link=grove.link + np.where(grove.feature < 0, np.int32(n_leaves), np.int32(n_nodes)),
+            starts=grove.starts[bool(n_nodes) :] + n_lines,
+        )
+        for own, part in zip(pieces, moved, strict=True):
+            own.append(np.array(part))  # which gives back the room that the grove did not need
         n_nodes, n_leaves = n_nodes + len(grove.link), n_leaves + len(grove.size)
         n_lines += len(grove.shares)
-    return Nodes._make(map(np.concatenate, zip(*groves, strict=True)))
+    return Nodes._make(np.concatenate(pieces.pop(0)) for _ in Nodes._fields)
 
 
 def _grow_some(problem: Problem, seeds: Ints) -> Nodes:
-    (P, n), K = problem.columns.shape, problem.n_classes
+    (P, n), K = problem.features.cells.shape, problem.n_classes
     scratch = Scratch(
-        entries=np.empty((3, n + 1), np.uint64),
-        keys=np.empty(n, np.uint32),
-        bits=np.zeros((2, n // 64 + 1), np.uint64),
+        entries=np.empty(n + 1, np.uint64),
+        ordered=np.empty(n, np.uint64),
+        spare=np.empty(n + 1, np.uint64),
+        bits=np.zeros(n // 64 + 1, np.uint64),
+        marks=np.zeros(n // 4096 + 1, np.uint64),
+        before=np.empty((n // 64 + 1, 2), np.uint64),
+        cells=np.zeros(FEW_VALUES * K, np.uint64),
+        cuts=np.empty((n, 4)),
         totals=np.empty(K, np.intp),
         left=np.empty(K, np.intp),
         features=np.empty(P, np.intp),
         constants=np.empty(P, np.intp),
+        waiting=np.empty((n, 4), np.intp),
     )
     # Room for the largest possible trees costs nothing until it is written to.
     leaves = len(seeds) * max(1, n // problem.leaf)
@@ -192,127 +213,275 @@ def _bootstrap(seed: int, counts: NDArray[np.uint8]) -> int:
 
 
 @kernel
-def _ranks(order: Ints) -> Ranks:
-    ranks = np.empty(order.shape, np.uint32)
-    for f in range(order.shape[0]):
-        for rank in range(order.shape[1]):
-            ranks[f, order[f, rank]] = rank
-    return ranks
-
-
-@kernel
 def _grow(nodes: Nodes, problem: Problem, scratch: Scratch, seeds: Ints) -> tuple[int, int]:
-    """Fill `nodes`, depth first and left first, and return the numbers of nodes and of leaves."""
-    columns, entries, totals, n = problem.columns, scratch.entries, scratch.totals, len(problem.y)
-    n_nodes = n_leaves = n_lines = nodes.starts[0] = 0
-    width = nodes.shares.shape[1]
+    """Fill `nodes`, and return the numbers of nodes and of leaves."""
+    n_nodes = n_leaves = nodes.starts[0] = 0
     for tree in range(len(seeds)):
         counts = nodes.draws[tree]
         random, end = _bootstrap(seeds[tree], counts), 0
-        for row in range(n):
-            entries[0, end] = row << 32 | problem.y[row] << 8 | counts[row]
+        for row in range(len(problem.y)):
+            scratch.entries[uint64(end)] = row << 32 | problem.y[row] << 8 | counts[row]
             end += counts[row] > 0
-        scratch.features[:] = np.arange(len(columns))
+        scratch.features[:] = np.arange(len(scratch.features))
         nodes.roots[tree] = n_nodes
-        stack = [(0, 0, end, 0, 0, -1)]
-        while stack:
-            home, start, end, depth, n_constant, right_of = stack.pop()
-            if right_of >= 0:
-                nodes.link[right_of] = n_nodes
-            weight, square = _tally(entries, home, start, end, totals)
-            feature = cut = -1
-            if end - start >= 2 * problem.leaf and depth < problem.depth and square < weight**2:
-                feature, cut, home, score, n_constant, random = _best_split(
-                    problem, scratch, home, start, end, n_constant, random
-                )
-                is_useless = feature >= 0 and score + weight - square / weight < 1e-6 * weight
-                if is_useless and _worsens(entries, home, start, cut, totals, scratch.left, n):
-                    feature = -1
-            nodes.feature[n_nodes] = feature
-            if feature < 0:
-                nodes.link[n_nodes], nodes.size[n_leaves] = n_leaves, weight
-                nodes.threshold[n_nodes], nodes.gaps_go_left[n_nodes] = 0, False
-                for first in range(0, len(totals), width):
-                    nodes.first_class[n_lines] = first
-                    for k in range(width):
-                        nodes.shares[n_lines, k] = totals[first + k] / weight
-                    n_lines += width > 1 or totals[first] > 0
-                n_leaves += 1
-                nodes.starts[n_leaves] = n_lines
-            else:
-                below = columns[feature, entries[home, cut - 1] >> uint64(32)]
-                above = columns[feature, entries[home, cut] >> uint64(32)]
-                nodes.threshold[n_nodes] = np.float64(below) / 2 + np.float64(above) / 2
-                nodes.gaps_go_left[n_nodes] = cut - start > end - cut
-                stack.append((home, cut, end, depth + 1, n_constant, n_nodes))
-                stack.append((home, start, cut, depth + 1, n_constant, -1))
-            n_nodes += 1
+        n_nodes, n_leaves = _grow_tree(nodes, problem, scratch, end, random, n_nodes, n_leaves)
     return n_nodes, n_leaves
 
 
-@kernel
+@inlined
+def _grow_tree(
+    nodes: Nodes, problem: Problem, scratch: Scratch, end: int, random: int, node: int, leaf: int
+) -> tuple[int, int]:
+    """Add a tree of the entries up to `end`, depth first and left first, as the nodes from `node`
+    and the leaves from `leaf`. Return the next of each."""
+    entries, totals, waiting = scratch.entries, scratch.totals, scratch.waiting
+    start = depth = known = n_waiting = 0
+    while True:
+        weight, square = _tally(entries, start, end, totals)
+        feature = -1
+        if end - start >= 2 * problem.leaf and depth < problem.depth and square < weight * weight:
+            feature, cut, known, random = _best_split(
+                problem, scratch, start, end, weight, square, known, random
+            )
+        if feature >= 0:
+            middle = _partition(problem.features.cells, feature, scratch, start, end, cut.below)
+            is_useless = cut.score + weight - square / weight < 1e-6 * weight
+            if is_useless and _worsens(scratch, start, middle, len(problem.y)):
+                feature = -1
+        nodes.feature[node] = feature
+        if feature >= 0:
+            nodes.threshold[node] = np.float64(cut.below) / 2 + np.float64(cut.above) / 2
+            nodes.gaps_go_left[node] = middle - start > end - middle
+            for j, value in enumerate((node, end, depth + 1, known)):
+                waiting[n_waiting, j] = value
+            node, end, depth, n_waiting = node + 1, middle, depth + 1, n_waiting + 1
+            continue
+        _add_leaf(nodes, node, leaf, totals, weight)
+        node, leaf, n_waiting = node + 1, leaf + 1, n_waiting - 1
+        if n_waiting < 0:
+            return node, leaf
+        start, (parent, end, depth, known) = end, waiting[n_waiting]
+        nodes.link[parent] = node
+
+
+@inlined
+def _add_leaf(nodes: Nodes, node: int, leaf: int, totals: Ints, weight: int) -> None:
+    nodes.link[node], nodes.threshold[node], nodes.gaps_go_left[node] = leaf, 0, False
+    line, width = nodes.starts[leaf], nodes.shares.shape[1]
+    for first in range(0, len(totals), width):
+        if width > 1 or totals[first]:
+            nodes.first_class[line] = first
+            for k in range(width):
+                nodes.shares[line, k] = totals[first + k] / weight
+            line += 1
+    nodes.starts[leaf + 1], nodes.size[leaf] = line, weight
+
+
+@inlined
 def _best_split(
-    problem: Problem, scratch: Scratch, home: int, start: int, end: int, known: int, random: int
-) -> tuple[int, int, int, float, int, int]:
-    """Return the best feature (or −1), its cut, the buffer that is in its order, its score, the
-    number of features now known to be constant, and the generator's state.
+    problem: Problem,
+    scratch: Scratch,
+    start: int,
+    end: int,
+    weight: int,
+    square: int,
+    known: int,
+    random: int,
+) -> tuple[int, Cut, int, int]:
+    """Return the best feature (or −1), its cut, the number of features now known to be constant,
+    and the generator's state. `weight` and `square` are the node's `_tally`.
 
     Features are drawn without replacement. The `known` constants lie at the front, where drawing
     one uses up a visit, and the features already tried at the back.
     """
-    columns, ranks, leaf = problem.columns, problem.ranks, problem.leaf
-    entries, keys, bits, totals, left, features, constants = scratch
-    best, cut, best_feature, best_home, trial = -np.inf, 0, -1, home, (home + 1) % 3
+    features, constants, ordered, m = (
+        scratch.features,
+        scratch.constants,
+        scratch.ordered,
+        end - start,
+    )
+    best, best_feature = Cut(-np.inf, np.float32(0), np.float32(0)), -1
     untried, visited, redrawn, found = len(features), 0, 0, 0
     while untried > known + found and (visited < problem.tried or visited <= found + redrawn):
         visited += 1
         random = _xorshift(random)
-        j = redrawn + (random & SEED_RANGE) % (untried - found - redrawn)
+        j = redrawn + _signed(np.uint32(random & SEED_RANGE) % np.uint32(untried - found - redrawn))
         if j < known:
             features[j], features[redrawn] = features[redrawn], features[j]
             redrawn += 1
             continue
         j += found
         f = features[j]
-        _arrange(entries, home, trial, start, end, ranks, f, keys, bits)
-        least = columns[f, entries[trial, start] >> uint64(32)]
-        if columns[f, entries[trial, end - 1] >> uint64(32)] <= least + SAME_VALUE:
+        n_values = problem.features.n_values[f]
+        if n_values <= FEW_VALUES and min(n_values, m) * problem.n_classes <= WORTH_COUNTING * m:
+            first = 1
+            count, top = _cuts_by_counting(problem, scratch, f, start, end, weight)
+        else:
+            _put_in_order(problem.features.cells, f, scratch, start, end)
+            first, count, top = (
+                problem.leaf,
+                m,
+                _cuts_in_order(scratch, m, problem.leaf, weight, square),
+            )
+        if _value(ordered[uint64(count - 1)]) <= _value(ordered[0]) + SAME_VALUE:
             features[j], features[known + found] = features[known + found], f
             found += 1
             continue
         untried -= 1
         features[j], features[untried] = features[untried], f
-        score, place = _best_cut(entries, trial, start, end, columns, f, leaf, totals, left, best)
-        if place:
-            best, cut, best_feature, best_home = score, place, f, trial
-            trial = 3 - home - trial
+        if top > (max(best.score, -weight) + weight) * NEARLY:
+            cut = _best_cut(scratch, first, count - first + 1, weight, top)
+            if cut.score > best.score:
+                best, best_feature = cut, f
     for j in range(known):
         features[j] = constants[j]
     for j in range(known, known + found):
         constants[j] = features[j]
-    return best_feature, cut, best_home, best, known + found, random
+    return best_feature, best, known + found, random
 
 
-@kernel
-def _xorshift(state: int) -> int:
-    state ^= (state << 13) & 0xFFFFFFFF
-    state ^= state >> 17
-    return state ^ ((state << 5) & 0xFFFFFFFF)
+@inlined
+def _cuts_by_counting(
+    problem: Problem, scratch: Scratch, f: int, start: int, end: int, weight: int
+) -> tuple[int, float]:
+    """Put the node's values of feature f into `ordered`, and `_note` the cuts between them.
+
+    Return the number of values, and the greatest purity.
+    """
+    cells, totals, left, K = scratch.cells, scratch.totals, scratch.left, uint64(problem.n_classes)
+    codes, values, present = problem.features.codes, problem.features.values, uint64(0)
+    for i in range(start, end):
+        entry = scratch.entries[uint64(i)]
+        code = uint64(codes[uint64(f), entry >> HALF])
+        cells[code * K + ((entry & LOW) >> uint64(8))] += entry & uint64(0xFF) | uint64(1 << 32)
+        present |= uint64(1) << code
+    count, top, counted, square_left, square_right = 0, 0.0, uint64(0), 0, 0
+    while present:
+        code, rows, own = _lowest_bit(present), _signed(counted >> HALF), _signed(counted & LOW)
+        scratch.ordered[uint64(count)] = (
+            uint64(np.float32(values[uint64(f), code]).view(np.uint32)) << HALF
+        )
+        if min(rows, end - start - rows) >= problem.leaf:
+            top = max(top, _note(scratch, count, square_left, square_right, own, weight))
+        else:
+            scratch.cuts[uint64(count), 0] = 0
+        square_left = square_right = 0
+        for k in range(K):
+            counted += cells[code * K + k]
+            left[k] = left[k] * (count > 0) + _signed(cells[code * K + k] & LOW)
+            cells[code * K + k] = 0
+            square_left += left[k] * left[k]
+            square_right += (totals[k] - left[k]) * (totals[k] - left[k])
+        count, present = count + 1, present & present - uint64(1)
+    return count, top
 
 
-@intrinsic
-def _popcount(context: Any, word: Any) -> Any:
-    return types.uint64(types.uint64), lambda _, builder, __, args: builder.ctpop(args[0])
+@inlined
+def _cuts_in_order(scratch: Scratch, m: int, leaf: int, weight: int, square: int) -> float:
+    """`_note` the cuts between m ordered entries, and return the greatest purity."""
+    totals, left = scratch.totals, scratch.left
+    for k in range(len(totals)):
+        left[k] = 0
+    square_left, square_right, own, top = 0, square, 0, 0.0
+    for i in range(1, m - leaf + 1):
+        entry = scratch.ordered[uint64(i - 1)]
+        label, count = (entry & LOW) >> uint64(8), _signed(entry & uint64(0xFF))
+        growth = count * (2 * left[label] + count)
+        square_left += growth
+        square_right += growth - 2 * count * totals[label]
+        left[label] += count
+        own += count
+        if i >= leaf:
+            top = max(top, _note(scratch, i, square_left, square_right, own, weight))
+    return top
 
 
-@kernel
-def _tally(entries: Words, home: int, start: int, end: int, totals: Ints) -> tuple[int, int]:
+@inlined
+def _note(
+    scratch: Scratch, i: int, square_left: int, square_right: int, own: int, weight: int
+) -> float:
+    """Keep the cut before the i-th of `ordered`: its purity, the two sides' sums of squared class
+    counts, and the left side's weight. Return the purity, or 0 between equal values.
+
+    But for rounding, the purity is the score plus the weight. It takes no branch to find.
+    """
+    below, above = _value(scratch.ordered[uint64(i - 1)]), _value(scratch.ordered[uint64(i)])
+    a, b, cuts, row = float(own), float(weight - own), scratch.cuts, uint64(i)
+    purity = min(
+        (square_left * b + square_right * a) / (a * b),
+        np.float64(above - (below + SAME_VALUE)) * 1e300,
+    )
+    cuts[row, 0], cuts[row, 1], cuts[row, 2], cuts[row, 3] = purity, square_left, square_right, a
+    return purity
+
+
+@inlined
+def _best_cut(scratch: Scratch, first: int, end: int, weight: int, top: float) -> Cut:
+    """Return the first cut with the best score, as scikit-learn rounds it, of those near `top`."""
+    cuts, ordered, best, place = scratch.cuts, scratch.ordered, -np.inf, 1
+    for i in range(first, end):
+        if cuts[uint64(i), 0] > top * NEARLY:
+            a, b = cuts[uint64(i), 3], weight - cuts[uint64(i), 3]
+            score = -b * _gini(cuts[uint64(i), 2], b) - a * _gini(cuts[uint64(i), 1], a)
+            if score > best:
+                best, place = score, i
+    return Cut(best, _value(ordered[uint64(place - 1)]), _value(ordered[uint64(place)]))
+
+
+@inlined
+def _put_in_order(cells: Words, f: int, scratch: Scratch, start: int, end: int) -> None:
+    """Fill `ordered` with a node's entries. An entry's place is the number of smaller ranks, which
+    is read off a bitset of the node's ranks."""
+    entries, ordered, spare, bits, marks, before = scratch[:6]
+    m, one, count = end - start, uint64(1), uint64(0)
+    is_thin = 4 * m < len(bits)  # most words stay empty, so only the others are visited
+    for i in range(m):
+        spare[i] = cell = cells[uint64(f), entries[uint64(start + i)] >> HALF]
+        word = (cell & LOW) >> uint64(6)
+        bits[word] |= one << (cell & uint64(63))
+        if is_thin:
+            marks[word >> uint64(6)] |= one << (word & uint64(63))
+    if is_thin:
+        for j in range(len(marks)):
+            marked, marks[j] = marks[j], 0
+            while marked:
+                word, marked = uint64(64 * j) + _lowest_bit(marked), marked & marked - one
+                before[word, 0], before[word, 1], bits[word] = count, bits[word], 0
+                count += _popcount(before[word, 1])
+    else:
+        for j in range(len(bits)):
+            before[j, 0], before[j, 1], bits[j] = count, bits[j], 0
+            count += _popcount(before[j, 1])
+    for i in range(m):
+        word, smaller = (spare[i] & LOW) >> uint64(6), (one << (spare[i] & uint64(63))) - one
+        place = before[word, 0] + _popcount(before[word, 1] & smaller)
+        ordered[place] = spare[i] & ~LOW | entries[uint64(start + i)] & LOW
+
+
+@inlined
+def _partition(cells: Words, f: int, scratch: Scratch, start: int, end: int, below: Any) -> int:
+    """Move the entries whose feature f is at most `below` to the front, and return where they end.
+
+    Both sides keep their rows in order, so that memory is read forwards.
+    """
+    entries, spare, middle, others = scratch.entries, scratch.spare, start, 0
+    for i in range(start, end):
+        entries[uint64(middle)] = spare[uint64(others)] = entry = entries[uint64(i)]
+        goes_left = _value(cells[uint64(f), entry >> HALF]) <= below
+        middle, others = middle + goes_left, others + 1 - goes_left
+    for i in range(others):
+        entries[uint64(middle + i)] = spare[i]
+    return middle
+
+
+@inlined
+def _tally(entries: Words, start: int, end: int, totals: Ints) -> tuple[int, int]:
     """Count the classes into `totals`, and return the counts' sum and their sum of squares."""
     for k in range(len(totals)):
         totals[k] = 0
     for i in range(start, end):
-        entry = np.intp(entries[uint64(home), uint64(i)])
-        totals[uint64(entry >> 8 & 0xFFFFFF)] += entry & 0xFF
+        entry = entries[uint64(i)]
+        totals[(entry & LOW) >> uint64(8)] += _signed(entry & uint64(0xFF))
     weight = square = 0
     for k in range(len(totals)):
         weight += totals[k]
@@ -320,106 +489,11 @@ def _tally(entries: Words, home: int, start: int, end: int, totals: Ints) -> tup
     return weight, square
 
 
-@kernel
-def _arrange(
-    entries: Words,
-    home: int,
-    target: int,
-    start: int,
-    end: int,
-    ranks: Ranks,
-    f: int,
-    keys: Ranks,
-    bits: Words,
-) -> None:
-    """Copy a node's entries to another buffer in the order of feature `f`.
-
-    An entry's place is the number of smaller ranks in the node. A large node reads that off a
-    bitset of its ranks; a small one, for which the bitset would be mostly empty, just counts.
-    """
-    m, n_words = end - start, bits.shape[1]
-    source, to, first, feature = uint64(home), uint64(target), uint64(start), uint64(f)
-    if m * m < 4 * n_words:
-        for i in range(m):
-            keys[i] = ranks[feature, entries[source, first + uint64(i)] >> uint64(32)]
-        for i in range(m):
-            place = 0
-            for j in range(m):
-                place += keys[j] < keys[i]
-            entries[to, first + uint64(place)] = entries[source, first + uint64(i)]
-        return
-    for i in range(m):
-        keys[i] = key = ranks[feature, entries[source, first + uint64(i)] >> uint64(32)]
-        bits[0, key >> uint64(6)] |= uint64(1) << (key & uint64(63))
-    before = first
-    for word in range(n_words):
-        bits[1, word] = before
-        before += _popcount(bits[0, word])
-    for i in range(m):
-        slot, smaller = keys[i] >> uint64(6), (uint64(1) << (keys[i] & uint64(63))) - uint64(1)
-        entry = entries[source, first + uint64(i)]
-        entries[to, bits[1, slot] + _popcount(bits[0, slot] & smaller)] = entry
-    for word in range(n_words):
-        bits[0, word] = 0
-
-
-@kernel
-def _best_cut(
-    entries: Words,
-    home: int,
-    start: int,
-    end: int,
-    columns: Columns,
-    f: int,
-    leaf: int,
-    totals: Ints,
-    left: Ints,
-    best: float,
-) -> tuple[float, int]:
-    """Return the score and place of the best cut of ordered entries; place 0 if not above `best`.
-
-    Gini needs only each side's weight and sum of squared counts, which are updated in integers.
-    """
-    weight = square_right = square_left = weight_left = cut = 0
-    for k in range(len(totals)):
-        left[k] = 0
-        weight += totals[k]
-        square_right += totals[k] * totals[k]
-    source, feature = uint64(home), uint64(f)
-    bar = (max(best, -weight) + weight) * (1 - 1e-9)
-    entry: Any = np.intp(entries[source, uint64(start)])
-    value = columns[feature, uint64(entry >> 32)]
-    for i in range(start + 1, end - leaf + 1):
-        label, count = uint64(entry >> 8 & 0xFFFFFF), entry & 0xFF
-        growth = count * (2 * left[label] + count)
-        square_left += growth
-        square_right += growth - 2 * count * totals[label]
-        left[label] += count
-        weight_left += count
-        entry, previous = np.intp(entries[source, uint64(i)]), value
-        value = columns[feature, uint64(entry >> 32)]
-        a, b = float(weight_left), float(weight - weight_left)
-        # A test without division spares nearly all cuts the exact formula. Taking a minimum
-        # folds the test for equal values into it, which alone would be an unpredictable branch.
-        promise = square_left * b + square_right * a - bar * a * b
-        if min(promise, np.float64(value - (previous + SAME_VALUE))) > 0 and i - start >= leaf:
-            score = -b * _gini(square_right, b) - a * _gini(square_left, a)
-            if score > best:
-                best, cut, bar = score, i, (score + weight) * (1 - 1e-9)
-    return best, cut
-
-
-@kernel
-def _gini(square: int, weight: float) -> float:
-    return 1.0 - square / (weight * weight)
-
-
-@kernel
-def _worsens(
-    entries: Words, home: int, start: int, cut: int, totals: Ints, left: Ints, n: int
-) -> bool:
+@inlined
+def _worsens(scratch: Scratch, start: int, middle: int, n: int) -> bool:
     """Return whether a cut's gain rounds to below 0, for which scikit-learn makes a leaf."""
-    a, square_left = _tally(entries, home, start, cut, left)
+    totals, left = scratch.totals, scratch.left
+    a, square_left = _tally(scratch.entries, start, middle, left)
     b = square_right = square = 0
     for k in range(len(totals)):
         b += totals[k] - left[k]
@@ -428,3 +502,37 @@ def _worsens(
     w = float(a + b)
     gain = _gini(square, w) - b / w * _gini(square_right, b) - a / w * _gini(square_left, a)
     return w / n * gain + EPSILON < 0
+
+
+@inlined
+def _gini(square: int, weight: float) -> float:
+    return 1.0 - square / (weight * weight)
+
+
+@inlined
+def _xorshift(state: int) -> int:
+    state ^= (state << 13) & 0xFFFFFFFF
+    state ^= state >> 17
+    return state ^ ((state << 5) & 0xFFFFFFFF)
+
+
+@inlined
+def _signed(number: Any) -> Any:
+    """Numba would make a float of arithmetic that mixes signed and unsigned integers."""
+    return np.intp(number)
+
+
+@inlined
+def _value(word: Any) -> Any:
+    """Return the number in a word's upper half."""
+    return np.uint32(word >> HALF).view(np.float32)
+
+
+@inlined
+def _lowest_bit(word: Any) -> Any:
+    return _popcount((word - uint64(1)) & ~word)
+
+
+@intrinsic
+def _popcount(context: Any, word: Any) -> Any:
+    return types.uint64(types.uint64), lambda _, builder, __, args: builder.ctpop(args[0])

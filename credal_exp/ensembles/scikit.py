@@ -108,10 +108,15 @@ class Preprocessed(FittedEnsemble):
 
     transform: Callable[[Features], Features]
     ensemble: FittedEnsemble
+    is_pipeline: bool = False
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.ensemble.shape
+
+    @property
+    def runs_users_code(self) -> bool:
+        return self.is_pipeline or self.ensemble.runs_users_code
 
     @property
     def noise(self) -> float:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from credal_exp.credal.arrays import Ints
 from credal_exp.credal.deciders import HeldOut
+from credal_exp.credal.work import part_of_work
 from credal_exp.ensembles.familiarity import FamiliarRows
 from credal_exp.ensembles.fitted import Features, FittedEnsemble, rows_of
 from credal_exp.ensembles.fitting import fit_ensemble
@@ -86,8 +87,11 @@ class Training:
         return hasattr(self.ensemble, "grow_with_splits")
 
     def _cross_validation(self) -> Iterator[HeldOut]:
-        for train, test in self.splits.folds(self.X, self.y):
-            yield from self._split(train, test)[1]
+        folds = self.splits.folds(self.X, self.y)
+        for number, (train, test) in enumerate(folds):
+            with part_of_work(1 / (len(folds) + 1 - number)):  # the fit on all rows comes last
+                _, held_out = self._split(train, test)
+            yield from held_out
 
     def _split(self, train: Ints, test: Ints) -> tuple["Training", Iterator[HeldOut]]:
         part, rest = self.part(train), self.part(test)

@@ -1,6 +1,7 @@
 """Learning one model from a user's table, for `task=predict` and `task=train` alike."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from credal_exp.errors import UserError
 from credal_exp.evaluation.folds import training_on
 from credal_exp.evaluation.outlook import held_out_sums
 from credal_exp.predictors.models import Model, Predictor, always_in_sets, fit_models
+from credal_exp.run.progress import watched
 from credal_exp.settings.methods import named
 from credal_exp.settings.model_options import ModelOptions
 from credal_exp.settings.set_options import limits_of_guarantee
@@ -49,8 +51,11 @@ class Learning:
 
     def fit(self) -> tuple[Model, Arrays]:
         """Return the model, and the `class_sums` of its sets for held-out training rows."""
-        (model,) = fit_models([self.predictor], self.training, self.seed)
-        return model, held_out_sums(model, self.predictor, self.training, self.seed)
+        (model,) = watched(
+            "learning", lambda: fit_models([self.predictor], self.training, self.seed)
+        )
+        outlook = partial(held_out_sums, model, self.predictor, self.training, self.seed)
+        return model, watched("scoring held-out rows", outlook)
 
 
 def model_in_words(name: str) -> str:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from credal_exp.cache import Arrays
 from credal_exp.credal.arrays import Bools, Ints
+from credal_exp.credal.work import part_of_work
 from credal_exp.data.labels import class_codes, classes_among
 from credal_exp.ensembles.training import Training
 from credal_exp.evaluation.averages import ratio
@@ -38,8 +39,10 @@ def _of_own_members(model: Model, training: Training) -> Iterator[tuple[Bools, I
 def _cross_validated(
     predictor: Predictor, rows: Training, seed: int
 ) -> Iterator[tuple[Bools, Ints]]:
-    for train, test in rows.splits.enough_folds(rows.X, rows.y):
-        (model,) = fit_models([predictor], rows.part(train), seed)
+    folds = rows.splits.enough_folds(rows.X, rows.y)
+    for number, (train, test) in enumerate(folds):
+        with part_of_work(1 / (len(folds) - number)):
+            (model,) = fit_models([predictor], rows.part(train), seed)
         yield model.predict_set(rows.X[test]), rows.y[test]
 
 

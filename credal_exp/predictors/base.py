@@ -1,6 +1,8 @@
 """What the set-valued classifiers on one ensemble share."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Self
 
@@ -52,24 +54,29 @@ class EnsembleSetClassifier(TableClassifier, ABC):
         return self
 
     def predict_set(self, X: Features) -> Bools:
-        """Return (n, K) booleans, with columns as in `classes_` and no row empty."""
-        return self._sets_of(lambda rows: self.model_.predict_set(rows), X)
+        """Return (n, K) booleans, with columns as in `classes_` and no row empty.
+
+        A frame's row with no feature at all gets every class.
+        """
+        with self._predicting(X) as rows:
+            sets = self.model_.predict_set(rows)
+            return sets if self.schema_ is None else sets | without_features(rows)[:, None]
 
     def predict_proba(self, X: Features) -> Floats:
         """Return the members' mean, as (n, K)."""
-        X = self._new_rows(X)
-        return self.model_.predict_proba(X)
+        with self._predicting(X) as rows:
+            return self.model_.predict_proba(rows)
 
     def predict(self, X: Features) -> NDArray[Any]:
         """Return the label in each predicted set that is best under the members' mean: the most
         probable one, or with costs, the one of least expected cost."""
-        X = self._new_rows(X)
-        return self.classes_[self.model_.predict(X)]
+        with self._predicting(X) as rows:
+            return self.classes_[self.model_.predict(rows)]
 
     def predict_members(self, X: Features) -> Floats:
         """Return the members, as (n, M, K)."""
-        X = self._new_rows(X)
-        return self.model_.members.members(X)
+        with self._predicting(X) as rows:
+            return self.model_.members.members(rows)
 
     def predict_credal_set(self, X: Features) -> CredalSet:
         """Return the credal sets, for their bounds or for another rule.
@@ -82,9 +89,16 @@ class EnsembleSetClassifier(TableClassifier, ABC):
     def unfamiliarity(self, X: Features) -> Floats:
         """Return, as (n,), the share of held-out training rows that are more familiar than each
         row. About 1% of rows like those of training are above 0.99."""
-        X = self._new_rows(X)
-        shares = self.model_.familiar.unfamiliarity(X, self.model_.predict_proba(X))
-        return shares if self.schema_ is None else np.maximum(shares, without_features(X))
+        with self._predicting(X) as rows:
+            shares = self.model_.familiar.unfamiliarity(rows, self.model_.predict_proba(rows))
+            return shares if self.schema_ is None else np.maximum(shares, without_features(rows))
+
+    @contextmanager
+    def _predicting(self, X: Features) -> Iterator[Features]:
+        """Yield checked rows, in a block with the threads of its own or its ensemble's `n_jobs`."""
+        rows = self._new_rows(X)
+        with self.model_.on_jobs(getattr(self, "n_jobs", getattr(self.ensemble, "n_jobs", None))):
+            yield rows
 
     @abstractmethod
     def _decider(self, training: Training) -> Decider | UnfittedDecider:

@@ -51,7 +51,7 @@ class CalibratedSetClassifier(EnsembleSetClassifier):
     calibration_size : float, default 0.25
         The share of rows that `coverage` keeps from the pool.
     n_jobs : int, optional
-        The threads that grow trees; -1 is all cores. The result does not depend on it.
+        The threads that fit and predict; -1 is all cores. The result does not depend on it.
     random_state : int, optional
         Seeds the forests and the splits.
 

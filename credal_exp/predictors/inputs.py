@@ -1,6 +1,5 @@
 """How the classifiers take their input: arrays, and data frames through the command's schema."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,10 +11,10 @@ from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from credal_exp.cache import Arrays
-from credal_exp.credal.arrays import Bools, Ints
+from credal_exp.credal.arrays import Ints
 from credal_exp.data.encoding import Rescaling, encoder_of
 from credal_exp.data.headers import Expected
-from credal_exp.data.schema import Schema, without_features
+from credal_exp.data.schema import Schema
 from credal_exp.data.table import Table
 from credal_exp.ensembles.dependence import Dependence, copies_in, group_numbers
 from credal_exp.ensembles.fitted import Features
@@ -81,12 +80,6 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
             X = check_array(X.toarray() if issparse(X) else X, dtype=None, ensure_all_finite=False)
         validate_data(self, X, reset=False, skip_check_array=True)
         return X if self.schema_ is None else self.schema_.transform(self._table(X))
-
-    def _sets_of(self, predict: Callable[[Features], Bools], X: Features) -> Bools:
-        """Return the sets of new rows. A frame's row with no feature at all gets every class."""
-        X = self._new_rows(X)
-        sets = predict(X)
-        return sets if self.schema_ is None else sets | without_features(X)[:, None]
 
     def _table(self, X: Features) -> Table:
         """Return a frame under training's names, which scikit-learn has checked by now."""

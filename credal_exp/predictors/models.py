@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -25,7 +26,7 @@ from credal_exp.credal.tuning import PAPER_GRID, Tuning
 from credal_exp.credal.utilities import Utility, bayes_set
 from credal_exp.ensembles.classifiers import FittedClassifier, fit_classifier, with_seed
 from credal_exp.ensembles.familiarity import Familiarity, FamiliarRows
-from credal_exp.ensembles.fitted import Features, FittedEnsemble
+from credal_exp.ensembles.fitted import Features, FittedEnsemble, on_jobs
 from credal_exp.ensembles.pool.calibrated import Pool
 from credal_exp.ensembles.training import Training
 from credal_exp.errors import blamed_on
@@ -60,6 +61,11 @@ class EnsembleModel:
         """Return the numbers that fitting found."""
         wrong = self.members.noise * (1 - 1 / self.members.shape[1])
         return {"alpha": self.level} | ({"noise_rate": wrong} if self.members.noise else {})
+
+    def on_jobs(self, n_jobs: int | None) -> AbstractContextManager[None]:
+        """Return the block in which to predict with so many threads, if that is safe."""
+        is_unsafe = self.members.runs_users_code or self.decider.runs_users_code()
+        return on_jobs(None if is_unsafe else n_jobs)
 
     def predict_proba(self, X: Features) -> Floats:
         """Return the members' mean, as (n, K)."""
@@ -135,6 +141,10 @@ class StandaloneModel:
         """Return the classifier's α and its share of wrong labels, if it has found them."""
         found = {name: getattr(self.fitted.classifier, f"{name}_", None) for name in FINDINGS}
         return {name: value for name, value in found.items() if isinstance(value, float)}
+
+    def on_jobs(self, n_jobs: int | None) -> AbstractContextManager[None]:
+        """Return the block in which to predict. A user's code gets one thread."""
+        return on_jobs(None)
 
     def predict_proba(self, X: Features) -> Floats:
         """Return (n, K) probabilities: even ones over its set, if it has only that."""

@@ -1,17 +1,15 @@
 """The one place that does parallelism, caching and progress."""
 
+import math
 from collections.abc import Callable, Sequence
 from contextlib import closing
 
-from tqdm import tqdm
-
 from credal_exp.cache import Arrays, Cache
+from credal_exp.run.progress import progress_bar
 from credal_exp.run.units import Unit
 from credal_exp.run.workers import Backend
 
 Say = Callable[[str], None]
-
-BAR = "{percentage:3.0f}%|{bar}| {desc}{elapsed} gone, {remaining} left"
 
 
 def compute(units: Sequence[Unit], backend: Backend, cache: Cache, say: Say) -> list[Arrays]:
@@ -25,7 +23,7 @@ def compute(units: Sequence[Unit], backend: Backend, cache: Cache, say: Say) -> 
     if pending:
         total = sum(units[i].cost for i in pending)
         with (
-            tqdm(total=total, bar_format=BAR, smoothing=0, leave=False, disable=None) as bar,
+            progress_bar(total, delay=math.inf if len(pending) == 1 else 0) as bar,
             closing(backend({i: units[i] for i in pending})) as finished,
         ):
             for i, arrays in finished:

@@ -12,6 +12,7 @@ from pydantic import create_model
 
 from credal_exp.cache import Arrays
 from credal_exp.credal.arrays import Floats
+from credal_exp.credal.work import part_of_work
 from credal_exp.data.files import name_of
 from credal_exp.data.new_rows import NewRows, Template, new_rows_of, read_new_rows
 from credal_exp.data.schema import without_features
@@ -34,6 +35,7 @@ from credal_exp.evaluation.predictions import (
 from credal_exp.options import Location, option
 from credal_exp.predictors.models import Model
 from credal_exp.predictors.saved.files import TEXT, read_model
+from credal_exp.run.progress import watched
 from credal_exp.run.units import Unit
 from credal_exp.settings.model_options import ModelOptions
 from credal_exp.settings.shared import Settings
@@ -94,7 +96,7 @@ class Predict(PredictingTask, FromOption):
             )
 
         unit, facts = (
-            Unit(fit_and_predict, (source.fit, new.X, len(labels))),
+            Unit(fit_and_predict, (source.fit, new.X, len(labels), settings.n_jobs)),
             {"model": source.name},
         )
         notes = [*source.notes, *new.notes]
@@ -134,12 +136,18 @@ class Predict(PredictingTask, FromOption):
 
 
 def fit_and_predict(
-    fit: Callable[[], tuple[Model, Arrays | None]], X: Floats, n_classes: int
+    fit: Callable[[], tuple[Model, Arrays | None]], X: Floats, n_classes: int, n_jobs: int
 ) -> Arrays:
     """Describe the new rows, and give the model's `findings`."""
     (model, outlook), blank = fit(), without_features(X)
-    described = describe(model, X)
-    unfamiliar = np.maximum(model.familiar.unfamiliarity(X, mean_in(described)), blank)
+
+    def predict() -> tuple[Floats, Floats]:
+        with model.on_jobs(n_jobs):
+            with part_of_work(0.8):
+                described = describe(model, X)
+            return described, np.maximum(model.familiar.unfamiliarity(X, mean_in(described)), blank)
+
+    described, unfamiliar = watched("predicting", predict)
     know_nothing(described, blank)
     return findings(model, outlook, n_classes) | {
         "described": described,

@@ -8,12 +8,11 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from joblib import effective_n_jobs
 
 from credal_exp.credal.arrays import Bools, Floats, Ints, map_row_blocks
 from credal_exp.credal.pooling import Pooling, fit_pooling
 from credal_exp.ensembles.compiled_forest import tree_seeds
-from credal_exp.ensembles.fitted import Features, FittedEnsemble
+from credal_exp.ensembles.fitted import Features, FittedEnsemble, on_jobs
 from credal_exp.ensembles.pool.learners import LEARNERS, Forecaster
 from credal_exp.ensembles.pool.teaching import Rows, Teacher
 from credal_exp.ensembles.pool.views import Space, Views
@@ -43,10 +42,11 @@ class Pool:
         seed, *seeds = tree_seeds(self.random_state, 1 + len(LEARNERS)).tolist()
         sample = sample_of(y, min(SAMPLE_ROWS, SAMPLE_VALUES // n_classes))
         rows = Rows(X, y, n_classes, sample.rows, Space.of(X[sample.rows], len(y), seed))
-        teacher = Teacher(seed, seeds, self.n_estimators, effective_n_jobs(self.n_jobs or 1))
-        forecasters, held_out = teacher.teach(
-            rows, Splits(FOLDS, seed, dependence=splits.dependence)
-        )
+        teacher = Teacher(seed, seeds, self.n_estimators)
+        with on_jobs(self.n_jobs):
+            forecasters, held_out = teacher.teach(
+                rows, Splits(FOLDS, seed, dependence=splits.dependence)
+            )
         known = ~np.isnan(held_out[:, :, 0]).any(axis=1)
         evidence = Evidence(
             held_out[known],
@@ -104,6 +104,7 @@ class FittedPool(FittedEnsemble):
     evidence: Evidence | None = None
 
     values_per_call = 1 << 21
+    runs_users_code = False
 
     @property
     def shape(self) -> tuple[int, int]:

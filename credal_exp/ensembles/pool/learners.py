@@ -20,6 +20,7 @@ from credal_exp.ensembles.pool.linear import (
 )
 
 Forecaster = CompiledForest | KernelRidge | Linear | Quadratic
+Fit = tuple[Forecaster, Floats | None]
 
 ROWS_FOR_EACH_LEAF_ROW = 1 << 17  # beyond that many rows leaves grow, and a forest's size does not
 
@@ -32,7 +33,6 @@ class Lesson(NamedTuple):
     n_classes: int
     seed: int
     n_trees: int
-    threads: int
 
 
 @dataclass(frozen=True)
@@ -42,11 +42,16 @@ class Learner(ABC):
     view: str
 
     takes_all_rows = False
+    leaves_out = True
+
+    def effort(self, n_rows: int, n_sampled: int) -> float:
+        """Return about how long a fit takes, beside the other learners'."""
+        return n_sampled
 
     @abstractmethod
-    def fit(self, lesson: Lesson, rows: Ints | None) -> tuple[Forecaster, Floats | None]:
-        """Return the forecaster. If it has a way that needs no folds, also return its forecasts of
-        some of its `rows` from the other rows, with NaN where it has none."""
+    def fit(self, lesson: Lesson, rows: Ints | None) -> Fit:
+        """Return the forecaster. If it `leaves_out` rows without folds, also return its forecasts
+        of some of its `rows` from the other rows, with NaN where it has none."""
 
 
 @dataclass(frozen=True)
@@ -58,12 +63,15 @@ class Trees(Learner):
 
     takes_all_rows = True
 
-    def fit(self, lesson: Lesson, rows: Ints | None) -> tuple[Forecaster, Floats | None]:
-        X, y, n_classes, seed, n_trees, threads = lesson
+    def effort(self, n_rows: int, n_sampled: int) -> float:
+        return 2 * max(self.breadth, 1) * n_rows
+
+    def fit(self, lesson: Lesson, rows: Ints | None) -> Fit:
+        X, y, n_classes, seed, n_trees = lesson
         n, P = X.shape
         leaf, tried = self.leaf * ceil(n / ROWS_FOR_EACH_LEAF_ROW), ceil(self.breadth * isqrt(P))
         forest = CompiledForest.grow(
-            X, y, n_classes, n_trees, seed, leaf=leaf, tried=min(tried, P), depth=n, threads=threads
+            X, y, n_classes, n_trees, seed, leaf=leaf, tried=min(tried, P), depth=n
         )
         held_out = None if rows is None else forest.out_of_bag_mean(X[rows], rows)
         return replace(forest, nodes=forest.nodes._replace(draws=NO_DRAWS)), held_out
@@ -76,7 +84,7 @@ class Kernel(Learner):
     power: int
     ridge: float
 
-    def fit(self, lesson: Lesson, rows: Ints | None) -> tuple[Forecaster, Floats | None]:
+    def fit(self, lesson: Lesson, rows: Ints | None) -> Fit:
         fitted, held_out = fit_kernel_ridge(*lesson[:4], power=self.power, ridge=self.ridge)
         return fitted, None if rows is None else held_out[rows]
 
@@ -87,7 +95,9 @@ class Parametric(Learner):
 
     function: Callable[[Features, Ints, int], Forecaster]
 
-    def fit(self, lesson: Lesson, rows: Ints | None) -> tuple[Forecaster, Floats | None]:
+    leaves_out = False
+
+    def fit(self, lesson: Lesson, rows: Ints | None) -> Fit:
         return self.function(lesson.X, lesson.y, lesson.n_classes), None
 
 

@@ -1,6 +1,8 @@
 """Logistic regression, and linear and quadratic discriminant analysis."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,14 +52,19 @@ class Quadratic:
         return map_row_blocks(block, len(X), self.centres.size)
 
 
+@contextmanager
+def quiet_logistic() -> Iterator[None]:
+    """Return the block for `fit_logistic`, in any threads. Stopping early only shrinks it more."""
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        yield
+
+
 def fit_logistic(X: Features, y: Ints, n_classes: int) -> Linear:
     """Return multinomial logistic regression with a ridge penalty."""
     coefficients, offsets = np.zeros((X.shape[1], n_classes)), _log_shares(y, n_classes)
     if len(present := np.unique(y)) > 1:
-        with warnings.catch_warnings():  # stopping early only shrinks it a little more
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            warnings.filterwarnings("ignore", "The number of unique classes")
-            fitted = LogisticRegression(max_iter=50, tol=1e-3).fit(X, y)
+        fitted = LogisticRegression(max_iter=50, tol=1e-3).fit(X, y)
         scored = present[-len(fitted.coef_) :]  # of two classes, the first scores 0
         offsets[present] = 0
         coefficients[:, scored], offsets[scored] = fitted.coef_.T, fitted.intercept_

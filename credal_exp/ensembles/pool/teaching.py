@@ -1,14 +1,16 @@
 """Fitting the pool's learners, and getting their forecasts for rows that they never saw."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from credal_exp.credal.arrays import Floats, Ints
+from credal_exp.credal.work import mapped, part_of_work
 from credal_exp.ensembles.fitted import Features
-from credal_exp.ensembles.pool.learners import LEARNERS, Forecaster, Lesson
+from credal_exp.ensembles.pool.learners import LEARNERS, Fit, Forecaster, Lesson
+from credal_exp.ensembles.pool.linear import quiet_logistic
 from credal_exp.ensembles.pool.views import Space, Views
 from credal_exp.ensembles.splits import Splits
 
@@ -47,12 +49,11 @@ class Rows:
 
 @dataclass(frozen=True)
 class Teacher:
-    """A seed for spaces and one for each learner, and what a forest may spend."""
+    """A seed for spaces and one for each learner, and the size of a forest."""
 
     seed: int
     seeds: Sequence[int]
     n_trees: int
-    threads: int
 
     def teach(self, rows: Rows, splits: Splits) -> tuple[list[Forecaster], Floats]:
         """Return the E forecasters, and their (n, E, K) held-out forecasts of the sample, or NaN.
@@ -60,29 +61,56 @@ class Teacher:
         A learner that can leave a row out by itself does, where that is honest. Others get folds.
         """
         held_out = np.full((len(rows.sample), len(LEARNERS), rows.n_classes), np.nan)
-        alone = splits.dependence.unlinked(len(rows.y))[rows.sample]
-        are_independent, forecasters, in_folds = splits.allow_out_of_bag(rows.y), [], []
-        for e, learner in enumerate(LEARNERS):
-            is_honest = are_independent and (learner.view == "plain" or not rows.are_few)
-            forecaster, own = self._fit(e, rows, leave_out=is_honest)
-            forecasters.append(forecaster)
-            if own is None:
-                in_folds.append(e)
-            else:
-                held_out[alone, e] = own[alone]
-        for train, test in splits.enough_folds(rows.X, rows.y):
+        alone, are_independent = (
+            splits.dependence.unlinked(len(rows.y))[rows.sample],
+            splits.allow_out_of_bag(rows.y),
+        )
+        in_folds = [
+            e
+            for e, learner in enumerate(LEARNERS)
+            if not (learner.leaves_out and are_independent)
+            or (rows.are_few and learner.view != "plain")
+        ]
+        every, folds = range(len(LEARNERS)), splits.enough_folds(rows.X, rows.y)
+        efforts = [sum(_efforts(every, rows)), *[sum(_efforts(in_folds, rows))] * len(folds)]
+        with part_of_work(efforts[0] / sum(efforts)):
+            fitted = self._fit_all(every, rows, leave_out=set(every) - set(in_folds))
+        for e, (_, own) in fitted.items():
+            held_out[alone, e] = np.nan if own is None else own[alone]
+        for number, (train, test) in enumerate(folds):
             part, places = rows.part(train, self.seed), np.flatnonzero(np.isin(rows.sample, test))
             seen = Views(part.space, rows.X[rows.sample[places]])
-            for e in in_folds if len(part.sample) and len(places) else ():
-                forecaster, _ = self._fit(e, part, leave_out=False)
-                held_out[places, e] = forecaster.mean(getattr(seen, LEARNERS[e].view))
-        return forecasters, held_out
+            with part_of_work(1 / (len(folds) - number)):
+                wanted = in_folds if len(part.sample) and len(places) else []
+                for e, (forecaster, _) in self._fit_all(wanted, part, leave_out=()).items():
+                    held_out[places, e] = forecaster.mean(getattr(seen, LEARNERS[e].view))
+        return [fitted[e][0] for e in every], held_out
 
-    def _fit(self, e: int, rows: Rows, leave_out: bool) -> tuple[Forecaster, Floats | None]:
+    def _fit_all(
+        self, chosen: Sequence[int], rows: Rows, leave_out: Collection[int]
+    ) -> dict[int, Fit]:
+        """Fit some learners. A forest shares its trees out among any threads, so forests go one by
+        one, and then the others side by side."""
+        forests = [e for e in chosen if LEARNERS[e].takes_all_rows]
+        others, fitted = [e for e in chosen if e not in forests], {}
+        efforts = _efforts([*forests, *others], rows)
+        for place, e in enumerate(forests):
+            with part_of_work(efforts[place] / sum(efforts[place:])):
+                fitted[e] = self._fit(e, rows, e in leave_out)
+        with quiet_logistic():
+            fits = mapped(lambda e: self._fit(e, rows, e in leave_out), others)
+            return fitted | dict(zip(others, fits, strict=True))
+
+    def _fit(self, e: int, rows: Rows, leave_out: bool) -> Fit:
         learner, places = LEARNERS[e], np.arange(len(rows.sample))
         views, y = rows.sampled, rows.y[rows.sample]
         if learner.takes_all_rows:
             views, y, places = rows.all, rows.y, rows.sample
-        X = getattr(views, learner.view)
-        lesson = Lesson(X, y, rows.n_classes, self.seeds[e], self.n_trees, self.threads)
+        with part_of_work(0):
+            X = getattr(views, learner.view)
+        lesson = Lesson(X, y, rows.n_classes, self.seeds[e], self.n_trees)
         return learner.fit(lesson, places if leave_out else None)
+
+
+def _efforts(chosen: Sequence[int], rows: Rows) -> list[float]:
+    return [LEARNERS[e].effort(len(rows.y), len(rows.sample)) for e in chosen]

@@ -65,6 +65,7 @@ def _are_trees(nodes: Nodes, sizes: Sizes) -> bool:
         and np.where(is_leaf, nodes.link < len(nodes.size), nodes.link > places + 1).all()
         and (len(starts), starts[0], starts[-1]) == (len(nodes.size) + 1, 0, len(nodes.shares))
         and (np.diff(starts) > 0).all()
+        and (nodes.shares.shape[1] == 1 or nodes.shares.shape == (len(nodes.size), sizes["K"]))
         and int(nodes.first_class.max()) + nodes.shares.shape[1] <= sizes["K"]
         and np.allclose(np.add.reduceat(nodes.shares.sum(axis=1), starts[:-1]), 1)
     )
