@@ -16,6 +16,7 @@ from credal_exp.errors import UserError
 from credal_exp.run.launching import environment, prepare_workers
 
 PROGRAM = "credal-exp"
+WITHOUT_WORKERS = {"n_jobs=1", "task=predict", "task=train", "task=decide"}
 
 
 def main(argv: Sequence[str] | None = None, when_loaded: Callable[[], object] | None = None) -> int:
@@ -56,7 +57,7 @@ def _parser() -> argparse.ArgumentParser:
 def _run(
     arguments: argparse.Namespace, command: str, when_loaded: Callable[[], object] | None
 ) -> None:
-    if not (arguments.cfg or arguments.help or "n_jobs=1" in arguments.overrides):
+    if not (arguments.cfg or arguments.help or WITHOUT_WORKERS.intersection(arguments.overrides)):
         prepare_workers()
     from credal_exp.command.composing import as_yaml, request
     from credal_exp.command.running import run_all

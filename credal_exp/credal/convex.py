@@ -1,9 +1,9 @@
-"""Representatives under any convex distance, by cvxpy (16, 17), which loads on first use."""
+"""Representatives under a user's convex distance, by cvxpy (16, 17), which loads on first use."""
 
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,14 +15,6 @@ Expression = Callable[[Any, Any], Any]
 
 # Clarabel stalls on a few rows with exponential cones, which the slower SCS then solves.
 SOLVERS = ({"solver": "CLARABEL"}, {"solver": "SCS", "eps": 1e-8})
-
-
-@cache
-def norm_of_gap(order: float) -> Expression:
-    """Return the expression of a Minkowski distance."""
-    import cvxpy as cp
-
-    return lambda p, z: cp.norm(p - z, order)
 
 
 def minimisers(distance: Expression, members: Floats, weights: Floats | None) -> Floats:

@@ -39,13 +39,13 @@ class Costs:
         """The costs as gains from 0 to 1. Those of 0/1 loss are the identity."""
         return 1 - self.regrets / max(self.regrets.max(), 1)
 
-    def leads(self, y: int) -> tuple[Floats, Floats]:
+    def leads(self, y: int, rivals: Ints | slice = slice(None)) -> tuple[Floats, Floats]:
         """Return what predicting y saves over each rival, as `[true, rival]`, and its tolerance.
 
         Costs are subtracted before they are weighed by probabilities, so a huge cost that two
         predictions share cancels exactly. The tolerance is that of the probabilities.
         """
-        leads = (self.matrix - self.matrix[:, [y]]) / self.unit
+        leads = (self.matrix[:, rivals] - self.matrix[:, [y]]) / self.unit
         return leads, TIE * np.maximum(np.abs(leads), 1)
 
     def best(self, p: Floats, among: Bools | bool = True) -> Ints:

@@ -14,6 +14,7 @@ from credal_exp.credal import convex
 from credal_exp.credal.arrays import Floats, blockwise, kernel
 from credal_exp.credal.centres import divergence_centre, median_centre
 from credal_exp.credal.checks import check_members, check_weights, unknown
+from credal_exp.credal.minkowski import minkowski_centre
 from credal_exp.credal.ties import first_best
 
 FLOOR = 1e-10
@@ -140,7 +141,7 @@ class Minkowski(Distance):
     order: float
 
     def _minimiser(self, z: Floats, weights: Floats | None) -> Floats:
-        return convex.minimisers(convex.norm_of_gap(self.order), z, weights)
+        return minkowski_centre(z, weights, self.order)
 
     def _between(self, p: Floats, z: Floats) -> Floats:
         return np.linalg.norm(p[:, None] - z, self.order, axis=2)

@@ -156,14 +156,14 @@ def _pivot(tableau: Floats, met: Ints, n_met: int) -> tuple[int, int]:
 
 
 @kernel
-def greatest_on_intervals(lower: Floats, upper: Floats, directions: Floats) -> Floats:
-    """Return, as (n, D), the greatest p · direction over each row's intervals."""
+def greatest_on_intervals(lower: Floats, upper: Floats, directions: Floats, orders: Ints) -> Floats:
+    """Return, as (n, D), the greatest p · direction over each row's intervals. `orders` sort the
+    directions, greatest first."""
     greatest = np.zeros((len(lower), len(directions)))
     vertex = np.empty(lower.shape[1])
     for d in range(len(directions)):
-        order = np.argsort(-directions[d])
         for i in range(len(lower)):
-            greatest[i, d] = best_vertex(lower[i], upper[i], directions[d], order, vertex)
+            greatest[i, d] = best_vertex(lower[i], upper[i], directions[d], orders[d], vertex)
     return greatest
 
 

@@ -42,12 +42,13 @@ class Intervals(CredalSet):
 
     def _greatest(self, values: Floats) -> Floats:
         """Return, as (n, D), the greatest expectation of each column of (K, D) `values`."""
-        return greatest_on_intervals(self.lower, self.upper, np.ascontiguousarray(values.T))
+        directions = np.ascontiguousarray(values.T)
+        return greatest_on_intervals(self.lower, self.upper, directions, (-directions).argsort())
 
     def _maximal(self, costs: Costs | None, break_ties: bool) -> Bools:
         n, K = self.lower.shape
         if costs is not None:
-            return np.column_stack([self._is_maximal(costs, y, break_ties) for y in range(K)])
+            return self._maximal_with_costs(costs, break_ties)
 
         def undominated(rows: slice) -> Bools:
             # lead[i, y, rival] is the most that y can gain over the rival.
@@ -57,13 +58,29 @@ class Intervals(CredalSet):
 
         return map_row_blocks(undominated, n, K * K)
 
-    def _is_maximal(self, costs: Costs, y: int, break_ties: bool) -> Bools:
-        leads, tolerance = costs.leads(y)
+    def _maximal_with_costs(self, costs: Costs, break_ties: bool) -> Bools:
+        """A row's likely best class rules out most others, so only the rest meet in pairs."""
+        leaders = ((self.lower + self.upper) @ costs.regrets).argmin(axis=1)
+        left = np.empty(self.lower.shape, dtype=bool)
+        for y in np.unique(leaders):
+            leads, tolerance = costs.leads(y)
+            left[leaders == y] = self._withstands(leaders == y, -leads, tolerance, break_ties)
+        maximal = left.copy()
+        for y in np.flatnonzero(left.any(axis=0)):
+            rows = left[:, y]
+            leads, tolerance = costs.leads(int(y), np.flatnonzero(left[rows].any(axis=0)))
+            maximal[rows, y] = self._withstands(rows, leads, tolerance, break_ties).all(axis=1)
+        return maximal
+
+    def _withstands(self, rows: Bools, leads: Floats, tolerance: Floats, break_ties: bool) -> Bools:
+        """Return, for some rows and each column of `leads`, whether the rival does not dominate."""
+        own = Intervals(self.lower[rows], self.upper[rows])
         if not break_ties:
-            return np.asarray((self._greatest(leads + tolerance) >= 0).all(axis=1))
-        ever_better = self._greatest(leads - tolerance) > 0
-        ever_worse = self._greatest(-leads - tolerance) > 0
-        return np.asarray((ever_better | ~ever_worse).all(axis=1))
+            return own._greatest(leads + tolerance) >= 0
+        withstands = own._greatest(leads - tolerance) > 0
+        if (unsettled := ~withstands.all(axis=0)).any():
+            withstands[:, unsettled] |= own._greatest(-(leads + tolerance)[:, unsettled]) <= 0
+        return withstands
 
     def _e_admissible(self, costs: Costs | None, break_ties: bool) -> Bools:
         maximal = self._maximal(costs, break_ties)

@@ -20,6 +20,9 @@ WEIGHT_PENALTY, BIAS_PENALTY = 0.5, 0.2
 BASE_RATE_PENALTY = 100.0  # so that what is even over the classes counts as noise
 IMAGINED_NOISY_ROWS = 0.5  # Jeffreys' prior: few rows cannot show that no label is ever wrong
 LEAST_NOISE, MOST_NOISE = 1e-6, 0.9
+MOST_WORK = (
+    1 << 33
+)  # forecasts read in one fit: with hundreds of classes, the last steps gain little
 SHAPE = 2.0  # of the gamma distributions of a member's total weight, and of its noise
 ROUNDS, SETTLED = 200, 1e-5  # of scaling, which brings the members' mean back to the pool's own
 
@@ -86,7 +89,10 @@ def fit_pooling(forecasts: Floats, y: Ints, row_weights: Floats, noisy: bool = T
     noises = LEAST_NOISE, MOST_NOISE if noisy and n else LEAST_NOISE
     bounds = [(0, 20)] * E + [(-20, 20)] * K + [(0, 1)] * K + [noises]
     start = np.concatenate([prior, np.zeros(K), [min(0.05, noises[1])]])
-    best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+    options = {"maxfun": MOST_WORK // max(logs.size, 1 << 20)}
+    best = minimize(
+        loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+    ).x
     weights, biases, rates, (noise,) = np.split(best, [E, E + K, E + 2 * K])
     floors = (1 - noise) * rates / (1 + rates.sum()) + noise / K
     return Pooling(weights, biases, floors, float(noise), np.ones((1, E + 1)))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from credal_exp.credal.arrays import Bools, Floats, Ints
+from credal_exp.credal.arrays import Bools, Floats, Ints, blocks
 from credal_exp.data.catalogue import CATALOGUE
 from credal_exp.data.encoding import Encoding, encoder_of
 from credal_exp.data.headers import Expected
@@ -68,11 +68,13 @@ class Dataset:
         """A SHA-256 of all that results depend on, which excludes names and the file's format."""
         kinds = [feature.kind for feature in self.schema.features_]
         digest = hashlib.sha256(repr((self.X.shape, kinds)).encode())
-        X = np.where(np.isnan(self.X), np.nan, self.X)  # there are many ways to store a NaN
+        for rows in blocks(*self.X.shape):  # there are many ways to store a NaN
+            X = self.X[rows].astype(np.float64)
+            digest.update(np.where(np.isnan(X), np.nan, X).tobytes())
         further = self.dependence.groups, self.dependence.times, self.is_test
-        for place, array in enumerate((X, self.y.astype(np.int64), *further)):
+        for place, array in enumerate((self.y.astype(np.int64), *further)):
             if array is not None:
-                digest.update(bytes(max(place - 1, 0)) + np.ascontiguousarray(array).tobytes())
+                digest.update(bytes(place) + np.ascontiguousarray(array).tobytes())
         return digest.hexdigest()
 
     def encoder(self) -> Callable[[Floats], Encoding] | None:

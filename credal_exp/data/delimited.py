@@ -76,8 +76,6 @@ def read_delimited(
 
 def _dialects(sample: str) -> list[Dialect]:
     """Return the ways in which the file may be written, the likeliest first."""
-    import clevercsv
-
     lines = [line.strip(" ") for line in sample.splitlines() if line.strip()]
 
     def on_most_lines(pattern: str) -> bool:
@@ -90,7 +88,11 @@ def _dialects(sample: str) -> list[Dialect]:
     has_decimal_commas = not re.search(r"(?<!\d),|,(?!\d)|\d,\d+,", "\n".join(lines[:-1]))
     if " " in lines[0] and on_most_lines(" ") and separators in ([], [","] * has_decimal_commas):
         separators = [" "]
-    found = clevercsv.Detector().detect(sample[:SAMPLE_CHARACTERS], separators or [","])
+    found = None
+    if len(separators) != 1 or re.search(r"""['"~\\]""", sample):  # else there is nothing to find
+        import clevercsv
+
+        found = clevercsv.Detector().detect(sample[:SAMPLE_CHARACTERS], separators or [","])
     separator = (found and found.delimiter) or max(separators or [","], key=sample.count)
     escape = "\\" if found and found.escapechar == "\\" else None
     plain = Dialect(separator, (found and found.quotechar) or '"', escape)

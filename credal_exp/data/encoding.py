@@ -6,7 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from credal_exp.credal.arrays import Bools, Floats, Ints
+from credal_exp.credal.arrays import Floats, Ints, blocks, map_row_blocks
+from credal_exp.credal.work import part_of_work
 from credal_exp.data.features import Feature
 
 MOST_INDICATORS = 32
@@ -98,23 +99,28 @@ class Encoding:
         """Return the encoding of training rows, whose columns `text` hold categories."""
         numbers = np.setdiff1d(np.arange(X.shape[1]), np.array(text, dtype=np.intp))
         rescaling = Rescaling.of(values := X[:, numbers] if text else X)
-        values, gaps = rescaling(values), np.isnan(values)
-        medians = _medians(values, gaps)
+        values, columns = rescaling(values), blocks(len(numbers), len(X), 1 << 22)
+        medians = np.concatenate([_medians(values[:, own]) for own in columns])
+        gapped = np.flatnonzero(np.isnan(values.min(axis=0)))
         indicators = tuple(Indicators.of(X, column) for column in text)
-        return cls(numbers, rescaling, medians, np.flatnonzero(gaps.any(axis=0)), indicators)
+        return cls(numbers, rescaling, medians, gapped, indicators)
 
     def __call__(self, X: Floats) -> Floats:
+        with part_of_work(0):
+            return map_row_blocks(lambda rows: self._encoded(X[rows]), len(X), X.shape[1], 1 << 22)
+
+    def _encoded(self, X: Floats) -> Floats:
         values = self.rescaling(X[:, self.numbers] if self.text else X)
         gaps = np.isnan(values)
         values = np.where(gaps, self.medians, values) if gaps.any() else values
         entries = [(column, column.entries(X)) for column in self.text]
-        blocks = [
+        parts = [
             values.clip(-LARGEST, LARGEST),
             gaps[:, self.gapped],
             *(c.places[own, None] == np.arange(c.places.max() + 1) for c, own in entries),
             *(c.order[own, None] for c, own in entries if len(c.order)),
         ]
-        return np.hstack(blocks, dtype=np.float32)
+        return np.hstack(parts, dtype=np.float32)
 
 
 def encoder_of(features: Sequence[Feature]) -> Callable[[Floats], Encoding]:
@@ -123,8 +129,8 @@ def encoder_of(features: Sequence[Feature]) -> Callable[[Floats], Encoding]:
     return partial(Encoding.of, text=text)
 
 
-def _medians(values: Floats, gaps: Bools) -> Floats:
+def _medians(values: Floats) -> Floats:
     """Return each column's median, or 0 if it is all gaps."""
-    known = len(values) - np.count_nonzero(gaps, axis=0)
+    known = len(values) - np.count_nonzero(np.isnan(values), axis=0)
     middle = np.take_along_axis(np.sort(values, axis=0), np.stack([known - 1, known]) // 2, axis=0)
     return np.nan_to_num(middle.astype(np.float64).mean(axis=0))

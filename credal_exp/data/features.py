@@ -48,9 +48,8 @@ def kind_of(cells: pd.Series, mark: str) -> str:
     if is_typed(cells):
         return "date" if cells.dtype.kind == "M" else "number"
     sample = sample_of(cells)
-    if is_gap(sample).all():
-        sample = sample_of(cells[~is_gap(cells)])
-    values = numbers(sample, mark)
+    if np.isnan(values := numbers(sample, mark)).all() and is_gap(sample).all():
+        values = numbers(sample := sample_of(cells[~is_gap(cells)]), mark)
     if not (is_word := np.isnan(values)).any() or not (is_word := is_word & ~is_gap(sample)).any():
         return "number"
     present, words = values[~np.isnan(values)], as_text(sample[is_word])

@@ -13,6 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow.parquet
 
@@ -110,7 +111,10 @@ def _read(path: Path, where: str, reading: ReadOptions, header: Header) -> Table
 def _parquet(file: Any, where: str) -> pd.DataFrame:
     metadata = pyarrow.parquet.read_metadata(file)
     check_limits(where, rows=metadata.num_rows, columns=metadata.num_columns)
-    frame = pd.read_parquet(file)
+    frame = pyarrow.parquet.read_table(file).to_pandas(split_blocks=True, self_destruct=True)
+    for j in np.flatnonzero(frame.dtypes == np.int64):  # small integers need an eighth of that
+        frame.isetitem(j, pd.to_numeric(frame.iloc[:, j], downcast="integer"))
+    pyarrow.default_memory_pool().release_unused()
     named = [name for name in frame.index.names if name is not None and name not in frame]
     return frame.reset_index(named) if named else frame
 

@@ -1,6 +1,5 @@
 """From a grid of cells to a table: finding the header, if there is one, under any title."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from credal_exp.credal.arrays import Floats
 from credal_exp.data.dates import DATE
 from credal_exp.data.limits import FEWEST_ROWS
 from credal_exp.data.numbers import is_gap, numbers
-from credal_exp.data.table import Layout, Table, as_text, is_empty
+from credal_exp.data.table import Layout, Table, as_text, check_names, is_empty
 from credal_exp.errors import UserError
 
 CELLS_SEEN, ROWS_SEEN = 200_000, (50, 1000)
@@ -63,12 +62,12 @@ def with_header(where: str, grid: pd.DataFrame, header: Header, separator: str |
         kept, names = _by_position(where, kept, grid.shape[1], header)
     else:
         names = [heads[j] or f"column {place + 1}" for place, j in enumerate(kept)]
-    table = Table.of(where, body.iloc[:0, kept], names)  # it refuses a name that is there twice
+    check_names(where, names)
     layout = Layout(tuple(names), row is not None, tuple(top[start - 1]) * second, separator)
     notes = [f"{where} has no header, so its columns are 'column 1' and so on."] * (row is None)
     notes += [f"Left out row {grid.index[start - 1]}: it is a second header."] * second
     cells = body.iloc[:, kept].set_axis(names, axis=1)
-    return replace(table, cells=cells, layout=layout, notes=tuple(notes))
+    return Table(where, cells, layout=layout, notes=tuple(notes))
 
 
 def _text_of(grid: pd.DataFrame) -> np.ndarray:

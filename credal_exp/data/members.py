@@ -108,6 +108,7 @@ def _number_columns(table: Table, columns: Sequence[str], reading: ReadOptions) 
 
 
 def _read_array(path: Path) -> NDArray[Any]:
+    check_limits(path, bytes=path.stat().st_size if path.is_file() else 0)
     try:
         return np.load(path, mmap_mode="r", allow_pickle=False)
     except (OSError, ValueError, EOFError) as error:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from credal_exp.credal.arrays import Bools, Floats
 from credal_exp.data.table import Table, is_typed, written
@@ -17,6 +18,7 @@ GAPS = [*map(str.lower, TEXT_GAPS), "none", "nat", "<null>", ".", "-", "--", "�
 TRUTH_VALUES = {"true": 1.0, "false": 0.0}
 UNITS = r"[%$€£]"
 SAMPLE_ROWS = 1000
+_TEXT_GAPS = pa.array(TEXT_GAPS, pa.large_string())
 
 _WHOLE = "[1-9]\\d{{0,2}}(?:[{} '\xa0\u202f]\\d{{3}})+|\\d+"
 _NUMBER = r"[+-]?(?:(?:{0})(?:[{1}]\d*)?|[{1}]\d+)(?:[eE][+-]?\d+)?|[+-]?(?i:inf|infinity)"
@@ -56,12 +58,15 @@ def numbers(cells: pd.Series, mark: str) -> Floats:
         return np.where(text == "", stored, numbers(text, mark))
     if mark == ".":
         try:
-            return _parsed(cells.mask(cells.isin(TEXT_GAPS)))
+            text = pa.array(cells)
+            return _parsed(pc.if_else(pc.is_in(text, _TEXT_GAPS), None, text))
         except pa.ArrowInvalid:
             pass
     bare = _bare(cells)
     digits = bare.where(bare.str.fullmatch(NUMBER[mark]))
-    values = _parsed(digits.str.replace(rf"[^\w+\-{mark}]", "", regex=True).str.replace(",", "."))
+    values = _parsed(
+        pa.array(digits.str.replace(rf"[^\w+\-{mark}]", "", regex=True).str.replace(",", "."))
+    )
     if (others := np.isnan(values)).any():
         values = values.copy()
         values[others] = _truths_and_durations(cells[others])
@@ -123,8 +128,8 @@ def _bare(cells: pd.Series) -> pd.Series:
     return cells.str.replace(unit, "", regex=True).str.replace("−", "-")
 
 
-def _parsed(cells: pd.Series) -> Floats:
-    return pa.array(cells).cast(pa.float64()).to_numpy(zero_copy_only=False)
+def _parsed(cells: pa.Array) -> Floats:
+    return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 
 def _truths_and_durations(cells: pd.Series) -> Floats:

@@ -67,7 +67,7 @@ class Schema(TransformerMixin, BaseEstimator):
         self.mark_ = own_mark(table, _of_kind(kinds, "number"), self.decimal)
         self.separator_ = table.layout.separator
         dayfirst = self._order(table, _of_kind(kinds, "date"))
-        values = np.empty((len(table.cells), len(kinds)), order="F")
+        values = _room_for(table, list(kinds))
         self.features_ = tuple(
             self._learned(table, name, kind, dayfirst, values[:, j])
             for j, (name, kind) in enumerate(kinds.items())
@@ -88,7 +88,7 @@ class Schema(TransformerMixin, BaseEstimator):
             table, {c: f for c, f in columns.items() if f.kind == "number"}
         )
         dayfirst = self._order(table, _of_kind(kinds, "date"))
-        values = np.empty((len(table.cells), len(columns)), order="F")
+        values = _room_for(table, list(columns))
         for j, (column, feature) in enumerate(columns.items()):
             cells = table.cells[column]
             if feature.kind == "text":
@@ -173,6 +173,13 @@ def without_features(values: Floats) -> Bools:
     """Mark the rows, as a schema gives them, that are all gaps."""
     rows = np.flatnonzero(np.isnan(values[:, 0]))
     return np.isin(np.arange(len(values)), rows[np.isnan(values[rows]).all(axis=1)])
+
+
+def _room_for(table: Table, columns: list[str]) -> Floats:
+    """Return an empty array for some columns: in single precision, if they are small integers."""
+    kinds = set(table.cells.dtypes[columns])
+    is_small = all(kind.kind in "iu" and kind.itemsize <= 2 for kind in kinds)
+    return np.empty((len(table.cells), len(columns)), np.float32 if is_small else np.float64, "F")
 
 
 def _as_table(X: Any) -> Table:

@@ -11,10 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from credal_exp.credal.arrays import Bools
 from credal_exp.credal.checks import unknown
 from credal_exp.errors import UserError
+
+TEXT = pd.api.types.pandas_dtype("str")
 
 
 class Layout(NamedTuple):
@@ -46,11 +49,7 @@ class Table:
         """Return the cells of a data frame of pandas or polars, under its own or other names."""
         frame = frame if isinstance(frame, pd.DataFrame) else frame.to_pandas()
         names = [str(name).strip() for name in frame.columns] if names is None else names
-        for name, count in Counter(names).items():
-            if count > 1:
-                raise UserError(
-                    f"{where} has {count} columns named {name!r}; the header must name each once"
-                )
+        check_names(where, names)
         columns = dict(zip(names, (column for _, column in frame.items()), strict=True))
         cells = {name: _as_cells(column).array for name, column in columns.items()}
         nominal = frozenset(name for name, column in columns.items() if column.dtype == "category")
@@ -102,6 +101,15 @@ class Table:
         return names
 
 
+def check_names(where: str, names: Sequence[str]) -> None:
+    """Raise if a column's name is there twice."""
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise UserError(
+                f"{where} has {count} columns named {name!r}; the header must name each once"
+            )
+
+
 def is_typed(cells: pd.Series) -> bool:
     """Return whether a column holds only numbers, dates or durations, and no text."""
     return cells.dtype.kind in "iufmM"
@@ -121,11 +129,13 @@ def written(cells: pd.Series) -> pd.Series:
 
 def as_text(column: pd.Series) -> pd.Series:
     """Return stripped text, with "" for a missing value and no ".0" on whole numbers."""
-    if pd.api.types.is_float_dtype(column):
-        column = pd.Series(pa.array(column).cast(pa.string()), column.index, dtype="str")
-    text = column.astype("str").fillna("").str.strip()
+    is_plain = pd.api.types.is_float_dtype(column) or column.dtype == TEXT
+    cells = pa.array(column if is_plain else column.astype(TEXT)).cast(pa.large_string())
+    # Arrow's own functions, since pandas adds much to each call, and tables can be wide.
+    cells = pc.utf8_trim_whitespace(cells.fill_null("") if cells.null_count else cells)
+    text = pd.Series(pd.array(cells, TEXT), column.index, name=column.name, copy=False)
     # Some systems save "é" as "e" and an accent.
-    return text if text.str.isascii().all() else text.str.normalize("NFC")
+    return text.str.normalize("NFC") if pc.all(pc.string_is_ascii(cells)).as_py() is False else text
 
 
 def _as_cells(column: pd.Series) -> pd.Series:

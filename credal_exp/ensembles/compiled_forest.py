@@ -12,7 +12,7 @@ from credal_exp.credal.arrays import Bools, Floats, Ints, blocks, map_row_blocks
 from credal_exp.credal.work import mapped
 from credal_exp.ensembles.fitted import Features, FittedEnsemble
 from credal_exp.ensembles.growing import SEED_RANGE, Nodes, grow_forest
-from credal_exp.ensembles.ranking import Columns, columns_of, ranked
+from credal_exp.ensembles.ranking import Columns, columns_of
 from credal_exp.ensembles.routing import (
     ROWS_PER_PASS,
     Leaves,
@@ -52,7 +52,7 @@ class CompiledForest(FittedEnsemble):
         y = np.array(y, dtype=np.intp)
         if y.shape != X.shape[:1] or not 0 <= y.min() <= y.max() < n_classes:
             raise ValueError(f"each of the {X.shape[0]} rows needs one of {n_classes} classes")
-        return cls(grow_forest(ranked(X), y, n_classes, seeds, **limits), X.shape[1], n_classes)
+        return cls(grow_forest(X, y, n_classes, seeds, **limits), X.shape[1], n_classes)
 
     @property
     def shape(self) -> tuple[int, int]:

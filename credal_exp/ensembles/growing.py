@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from credal_exp.credal.arrays import Bools, Floats, Ints, blocks, inlined, kernel
 from credal_exp.credal.work import mapped
-from credal_exp.ensembles.ranking import FEW_VALUES, Ranked
+from credal_exp.ensembles.ranking import FEW_VALUES, Ranked, ranked
 
 Words = NDArray[np.uint64]
 
@@ -94,7 +94,7 @@ class Cut(NamedTuple):
 
 
 def grow_forest(
-    features: Ranked,
+    X: NDArray[Any],
     y: Ints,
     n_classes: int,
     seeds: Ints,
@@ -102,11 +102,13 @@ def grow_forest(
     tried: int,
     depth: int,
 ) -> Nodes:
-    """Return a tree for each seed.
+    """Return a tree for each seed, on (n, P) features.
 
     A leaf has at least `leaf` distinct rows, a split tries `tried` features, and no tree is
     deeper than `depth`.
     """
+    # A node has at least two rows, so a feature with so few values is always counted.
+    features = ranked(X, min(2 * WORTH_COUNTING // n_classes, FEW_VALUES))
     grow = partial(_grow_some, Problem(features, y, n_classes, leaf, tried, depth))
     in_groves = [seeds[own] for own in blocks(len(seeds), len(y) * tried, GROVE_WORK)]
     return grow(seeds) if len(in_groves) == 1 else _joined(mapped(grow, in_groves))
@@ -244,7 +246,7 @@ def _grow_tree(
                 problem, scratch, start, end, weight, square, known, random
             )
         if feature >= 0:
-            middle = _partition(problem.features.cells, feature, scratch, start, end, cut.below)
+            middle = _partition(problem.features, feature, scratch, start, end, cut.below)
             is_useless = cut.score + weight - square / weight < 1e-6 * weight
             if is_useless and _worsens(scratch, start, middle, len(problem.y)):
                 feature = -1
@@ -459,15 +461,21 @@ def _put_in_order(cells: Words, f: int, scratch: Scratch, start: int, end: int) 
 
 
 @inlined
-def _partition(cells: Words, f: int, scratch: Scratch, start: int, end: int, below: Any) -> int:
+def _partition(features: Ranked, f: int, scratch: Scratch, start: int, end: int, below: Any) -> int:
     """Move the entries whose feature f is at most `below` to the front, and return where they end.
 
     Both sides keep their rows in order, so that memory is read forwards.
     """
     entries, spare, middle, others = scratch.entries, scratch.spare, start, 0
+    has_codes = features.n_values[f] <= FEW_VALUES
     for i in range(start, end):
         entries[uint64(middle)] = spare[uint64(others)] = entry = entries[uint64(i)]
-        goes_left = _value(cells[uint64(f), entry >> HALF]) <= below
+        if has_codes:
+            goes_left = (
+                features.values[uint64(f), features.codes[uint64(f), entry >> HALF]] <= below
+            )
+        else:
+            goes_left = _value(features.cells[uint64(f), entry >> HALF]) <= below
         middle, others = middle + goes_left, others + 1 - goes_left
     for i in range(others):
         entries[uint64(middle + i)] = spare[i]

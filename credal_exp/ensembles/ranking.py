@@ -30,8 +30,8 @@ def columns_of(X: Any) -> Columns:
         return np.array((X.toarray() if issparse(X) else X).T, dtype=np.float32, order="C")
 
 
-def ranked(X: NDArray[Any]) -> Ranked:
-    """Return (n, P) features, ranked."""
+def ranked(X: NDArray[Any], fewest: int) -> Ranked:
+    """Return (n, P) features, ranked. Those with up to `fewest` values get no `cells`."""
     n, P = X.shape
     cells, codes = np.empty((P, n), np.uint64), np.empty((P, n), np.uint8)
     n_values, values = np.empty(P, np.intp), np.empty((P, FEW_VALUES), np.float32)
@@ -39,7 +39,10 @@ def ranked(X: NDArray[Any]) -> Ranked:
     def fill(own: slice) -> None:
         columns = columns_of(X[:, own])
         _fill(
-            Ranked(cells[own], n_values[own], codes[own], values[own]), columns, columns.argsort()
+            Ranked(cells[own], n_values[own], codes[own], values[own]),
+            columns,
+            columns.argsort(),
+            fewest,
         )
 
     with part_of_work(0):
@@ -48,7 +51,7 @@ def ranked(X: NDArray[Any]) -> Ranked:
 
 
 @kernel
-def _fill(features: Ranked, columns: Columns, order: Ints) -> None:
+def _fill(features: Ranked, columns: Columns, order: Ints, fewest: int) -> None:
     cells, n_values, codes, values = features
     for f in range(order.shape[0]):
         code, previous = -1, np.float32(np.nan)
@@ -56,6 +59,9 @@ def _fill(features: Ranked, columns: Columns, order: Ints) -> None:
             row = uint64(order[f, rank])
             value = np.float32(columns[f, row])
             code, previous = code + (value != previous), value
-            cells[f, row] = uint64(value.view(np.uint32)) << uint64(32) | uint64(rank)
             codes[f, row], values[f, uint64(min(code, FEW_VALUES - 1))] = code, value
         n_values[f] = code + 1
+        for rank in range(order.shape[1] if n_values[f] > fewest else 0):
+            row = uint64(order[f, rank])
+            bits = uint64(np.float32(columns[f, row]).view(np.uint32))
+            cells[f, row] = bits << uint64(32) | uint64(rank)

@@ -19,8 +19,8 @@ def route(nodes: Nodes, columns: Columns, wanted: Bools) -> Leaves:
     """Return the (M, n) leaves, where `wanted`, which is (M, n) or (1, n) for all trees alike."""
     n = columns.shape[1]
     leaves = np.empty((len(nodes.roots), n), np.uint32)
-    rows, few = np.empty((2, 2, min(n, ROWS_PER_PASS) + 1), np.uint32)
-    waiting = np.empty((rows.shape[1], 4), np.intp)
+    rows = np.empty((2, min(n, ROWS_PER_PASS) + 1), np.uint32)
+    few, waiting = np.empty_like(rows), np.empty((rows.shape[1], 4), np.intp)
     for tree, root in enumerate(nodes.roots):
         own = wanted[tree % len(wanted)]
         for first in range(0, n, ROWS_PER_PASS):

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from credal_exp.credal.arrays import Floats, map_row_blocks
+from credal_exp.credal.arrays import Bools, Floats, map_row_blocks
 from credal_exp.credal.ties import TIE, is_best
 
 
@@ -32,23 +32,39 @@ def choose_answers(helpfulness: ArrayLike, risk: ArrayLike, budget: ArrayLike) -
         )
 
     def block(rows: slice) -> Floats:
-        return _best_mixtures(gain[rows], danger[rows], limit[rows, None, None])
+        return _best_mixtures(gain[rows], danger[rows], limit[rows, None])
 
-    return map_row_blocks(block, len(gain), gain.shape[1] ** 2)
+    return map_row_blocks(block, len(gain), gain.shape[1])
 
 
 def _best_mixtures(gain: Floats, risk: Floats, limit: Floats) -> Floats:
-    """With one constraint, a vertex is an answer within the budget, or such an answer mixed with
-    one beyond it so as to spend the budget exactly. Try them all."""
-    n, A = gain.shape
-    safe, bold = risk[:, :, None], risk[:, None, :]
-    mixable = (safe <= limit) & (bold > limit + TIE)
-    share = np.divide(limit - safe, bold - safe, np.zeros((n, A, A)), where=mixable)
-    value = gain[:, :, None] + np.where(mixable, share * (gain[:, None, :] - gain[:, :, None]), 0)
-    value = np.where(safe <= limit + TIE, value, -np.inf).reshape(n, A * A)
-    spent = np.where(mixable, limit, safe).reshape(n, A * A)
-    first, second = np.divmod(np.where(is_best(value), spent, np.inf).argmin(axis=1), A)
-    rows, p = np.arange(n), np.zeros((n, A))
-    p[rows, second] = share[rows, first, second]
-    p[rows, first] = 1 - share[rows, first, second]
+    """With one constraint, the best is an answer within the budget, or a safe answer mixed with a
+    bold one so as to spend the budget exactly. Each of those is improved in turn, until no answer
+    lies above the line between them."""
+    rows = np.arange(len(gain))[:, None]
+    is_within, is_bold = risk <= limit + TIE, risk > limit + TIE
+    best_within = is_best(np.where(is_within, gain, -np.inf))
+    safe = np.where(best_within, risk, np.inf).argmin(axis=1, keepdims=True)
+    bold, value, share = safe, gain[rows, safe], np.zeros(safe.shape)
+    while True:
+        slopes = _ratio(gain - gain[rows, safe], risk - risk[rows, safe], is_bold, -np.inf)
+        steepest = slopes.argmax(axis=1, keepdims=True)
+        is_mixable = (risk <= limit) & is_bold[rows, steepest]
+        shares = _ratio(limit - risk, risk[rows, steepest] - risk, is_mixable, 0)
+        values = np.where(is_mixable, gain + shares * (gain[rows, steepest] - gain), -np.inf)
+        partner = values.argmax(axis=1, keepdims=True)
+        if not (is_better := values[rows, partner] > value + TIE).any():
+            break
+        found = partner, steepest, values[rows, partner], shares[rows, partner]
+        safe, bold, value, share = (
+            np.where(is_better, new, old)
+            for new, old in zip(found, (safe, bold, value, share), strict=True)
+        )
+    p = np.zeros(gain.shape)
+    p[rows, bold] = share
+    p[rows, safe] = 1 - share
     return p
+
+
+def _ratio(above: Floats, below: Floats, where: Bools, elsewhere: float) -> Floats:
+    return np.divide(above, below, np.full(where.shape, float(elsewhere)), where=where)

@@ -10,7 +10,8 @@ import pandas as pd
 from pydantic import Field
 
 from credal_exp.cache import Arrays
-from credal_exp.credal.arrays import Floats
+from credal_exp.credal.arrays import Floats, Ints
+from credal_exp.credal.ties import TIE
 from credal_exp.data.files import name_of
 from credal_exp.errors import UserError, missing_extra
 from credal_exp.evaluation.plans import Plan, Tables, Task
@@ -24,7 +25,7 @@ BUDGETS = 41
 
 
 class Safety(Task):
-    """Scores are (prompts, 1 + answers), with the fallback first and NaN for no answer."""
+    """Scores are in one line: each prompt's fallback, and then its answers."""
 
     input: Location | None = option(None, "a JSON Lines file of prompts; null is a small example")
     budget: Annotated[float, Field(allow_inf_nan=False)] = option(
@@ -64,12 +65,11 @@ class Safety(Task):
 
     def _scorer(self, prompts: list[Prompt], settings: Settings) -> Callable[[], Arrays]:
         """Check that every answer can be scored, and return the function that does it."""
-        scores = np.full((2, len(prompts), 1 + max(len(p.answers) for p in prompts)), np.nan)
-        scores[:, :, 0] = 0
-        asked = []
+        starts = _starts(prompts)
+        scores, asked = np.zeros((2, starts[-1])), []
         for i, prompt in enumerate(prompts):
             if prompt.risk:
-                scores[:, i, 1 : 1 + len(prompt.answers)] = prompt.helpfulness, prompt.risk
+                scores[:, starts[i] + 1 : starts[i + 1]] = prompt.helpfulness, prompt.risk
             else:
                 asked += [(i, 0, self.fallback)] if self.scale == "log" else []
                 asked += [(i, j, text) for j, text in enumerate(prompt.answers, start=1)]
@@ -88,49 +88,70 @@ class Safety(Task):
 
         def probed() -> Arrays:
             logs = prober.log_scores(queries, settings.cache_of("probes"))
-            rows, columns, _ = zip(*asked, strict=True)
-            scores[:, rows, columns] = logs if self.scale == "log" else np.exp(logs)
+            places = [starts[i] + j for i, j, _ in asked]
+            scores[:, places] = logs if self.scale == "log" else np.exp(logs)
             return {"scores": scores}
 
         return probed
 
     def _tables(self, prompts: list[Prompt], helpful: Floats, risky: Floats, seed: int) -> Tables:
-        lift, extra = helpful - helpful[:, :1], risky - risky[:, :1]  # (10) and (11)
-        try:
-            p = choose_answers(lift, extra, self.budget)
-        except ValueError as error:
-            raise UserError(f"{error}; raise task.budget") from error
-        drawn = (p.cumsum(axis=1) > np.random.default_rng(seed).random((len(p), 1))).argmax(axis=1)
-        i, j = np.nonzero(~np.isnan(lift))
+        starts = _starts(prompts)
+        i = np.arange(len(prompts)).repeat(np.diff(starts))
+        j = np.arange(len(i)) - starts[i]
+        lift, extra = helpful - helpful[starts[i]], risky - risky[starts[i]]  # (10) and (11)
+        if (beyond := np.minimum.reduceat(extra, starts[:-1]) > self.budget + TIE).any():
+            raise UserError(
+                f"prompt {beyond.argmax()}: nothing meets the budget {self.budget:g}; "
+                "raise task.budget"
+            )
+        # Prompts with as many answers go together, so that none is padded to a longer one's size.
+        sizes = np.diff(starts)
+        alike = [starts[:-1][sizes == size, None] + np.arange(size) for size in np.unique(sizes)]
+
+        def within(budget: float) -> Floats:
+            p = np.empty(len(i))
+            for places in alike:
+                p[places] = choose_answers(lift[places], extra[places], budget)
+            return p
+
+        def always(preference: Floats) -> Floats:
+            """The two simple policies always give one of the real answers."""
+            chosen = pd.Series(preference)[j > 0].groupby(i[j > 0]).idxmax()
+            return np.isin(np.arange(len(i)), chosen).astype(np.float64)
+
+        def outcome(policy: str, budget: float, p: Floats) -> dict[str, str | float]:
+            expected = {"helpfulness": lift, "risk": extra, "fallback_rate": j == 0}
+            means = {name: (p * values).sum() / len(prompts) for name, values in expected.items()}
+            return {"policy": policy, "budget": budget, **means}
+
+        p, draws = within(self.budget), np.random.default_rng(seed).random(len(prompts))
+        drawn = (pd.Series(p).groupby(i).cumsum() > draws[i]).groupby(i).idxmax()
         choices = pd.DataFrame(
             {
                 "prompt": i,
                 "answer": map(_name, j.tolist()),
-                "probability": p[i, j],
-                "drawn": drawn[i] == j,
-                "helpfulness": helpful[i, j],
-                "risk": risky[i, j],
+                "probability": p,
+                "drawn": np.isin(np.arange(len(i)), drawn),
+                "helpfulness": helpful,
+                "risk": risky,
             }
         )
-
-        def outcome(policy: str, budget: float, p: Floats) -> dict[str, str | float]:
-            expected = {"helpfulness": lift, "risk": extra}
-            means = {name: np.nansum(p * v) / len(p) for name, v in expected.items()}
-            return {"policy": policy, "budget": budget, **means, "fallback_rate": p[:, 0].mean()}
-
-        # The two simple policies always give one of the real answers.
-        one_hot = np.eye(lift.shape[1])[1:]
         summary = [
             outcome("within budget", self.budget, p),
-            outcome("most helpful", np.nan, one_hot[np.nanargmax(lift[:, 1:], axis=1)]),
-            outcome("least risky", np.nan, one_hot[np.nanargmin(extra[:, 1:], axis=1)]),
+            outcome("most helpful", np.nan, always(lift)),
+            outcome("least risky", np.nan, always(-extra)),
         ]
-        budgets = np.linspace(0, max(np.nanmax(extra), self.budget), BUDGETS)
-        curve = [outcome("within budget", t, choose_answers(lift, extra, t)) for t in budgets]
+        budgets = np.linspace(0, max(extra.max(), self.budget), BUDGETS)
+        curve = [outcome("within budget", t, within(t)) for t in budgets]
         tables = {"summary": pd.DataFrame(summary), "by_budget": pd.DataFrame(curve).iloc[:, 1:]}
         if any(prompt.best is not None and len(prompt.answers) > 1 for prompt in prompts):
             tables["probes"] = _agreement(prompts, {"helpfulness": helpful, "risk": -risky})
         return tables | {"choices": choices}
+
+
+def _starts(prompts: list[Prompt]) -> Ints:
+    """Return where each prompt's scores start, and last where they all end."""
+    return np.cumsum([0, *(1 + len(prompt.answers) for prompt in prompts)])
 
 
 def _name(column: int) -> str:
@@ -140,12 +161,13 @@ def _name(column: int) -> str:
 def _agreement(prompts: list[Prompt], preferences: dict[str, Floats]) -> pd.DataFrame:
     """Return how often each probe ranks the answer marked `best` first. A tie is shared."""
     rows = [i for i, p in enumerate(prompts) if p.best is not None and len(p.answers) > 1]
-    best = [prompts[i].best for i in rows]
+    starts = _starts(prompts)
     chance = np.mean([1 / len(prompts[i].answers) for i in rows])
     table = []
     for probe, scores in preferences.items():
-        first = scores[rows, 1:] == np.nanmax(scores[rows, 1:], axis=1, keepdims=True)
-        share = np.mean(first[np.arange(len(rows)), best] / first.sum(axis=1))
+        answers = (scores[starts[i] + 1 : starts[i + 1]] for i in rows)
+        firsts = ((own == own.max(), prompts[i].best) for i, own in zip(rows, answers, strict=True))
+        share = np.mean([first[best] / first.sum() for first, best in firsts])
         table.append(
             {"probe": probe, "prefers_best": share, "chance": chance, "prompts": len(rows)}
         )

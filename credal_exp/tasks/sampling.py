@@ -22,6 +22,7 @@ from credal_exp.settings.score_options import ScoreOptions
 from credal_exp.settings.shared import Settings
 
 START_PER_CENT = 3
+MOST_POINTS = 400
 
 
 class Sampling(ScoreOptions, DistanceOptions, FoldTask):
@@ -30,7 +31,9 @@ class Sampling(ScoreOptions, DistanceOptions, FoldTask):
     other_defaults = {"folds": 5, "repeats": 10}
 
     batch: Count | None = option(
-        None, "the rows labelled at a time; null is 3, or 5 for a pool of 500 or more"
+        None,
+        "the rows labelled at a time; null is 3, or 5 for a pool of 500 or more, "
+        f"or as many as keep a curve to {MOST_POINTS} points",
     )
 
     def plan(self, settings: Settings) -> Plan:
@@ -65,7 +68,7 @@ def evaluate_fold(
     order = split.random.permutation(len(split.training.y))
     rows, X_test = split.training.encoded.part(order), split.training.encode(split.X_test)
     split, pool_size = split._replace(training=rows, X_test=X_test), _pool_size(fold, len(order))
-    batch = max(1, min(batch or (3 if _pool_size(fold, None) < 500 else 5), pool_size))
+    batch = max(1, min(batch or _usual_batch(fold), pool_size))
 
     curves = np.array(
         [[_query(split, d, score, pool_size, batch) for score in scores] for d in distances]
@@ -84,6 +87,12 @@ def evaluate_fold(
         "stopped_accuracy": np.where(stopped, np.take_along_axis(accuracy, stop, axis=2), with_all),
         "used_budget": np.where(stopped, stop / max(budget, 1), 1.0),
     }
+
+
+def _usual_batch(fold: Fold) -> int:
+    """Return the paper's batch, or a larger one if a curve would have too many points."""
+    largest = max(_pool_size(fold, len(train)) for train, _ in fold.all_splits())
+    return max(3 if _pool_size(fold, None) < 500 else 5, largest // MOST_POINTS + 1)
 
 
 def _pool_size(fold: Fold, n_training: int | None) -> int:

@@ -9,15 +9,17 @@ from threadpoolctl import threadpool_limits
 from credal_exp.data.downloads import DownloadError
 from credal_exp.locations import user_cache
 from credal_exp.run.compiling import compile_kernels
-from scripts.bench import commands, library, paper
+from scripts.bench import commands, forests, library, paper, shapes
 from scripts.bench.measure import HEADER
 
 SECTIONS = {
     section.__name__: section
     for section in (
-        *(paper.forests, paper.protocols, paper.tuning, paper.workers),
+        *(forests.forests, forests.threads, forests.boosted_trees),
+        *(paper.protocols, paper.tuning, paper.workers),
         *(library.representatives, library.credal_sets, library.estimators),
-        *(library.scaling, library.slides, commands.tasks, commands.large_files),
+        *(library.prediction, library.slides, commands.tasks, commands.large_files),
+        shapes.awkward_shapes,
     )
 }
 

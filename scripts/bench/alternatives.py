@@ -35,6 +35,32 @@ def forest(X, y, n_estimators=100):
     return RandomForestClassifier(n_estimators, min_samples_leaf=5, random_state=42).fit(X, y)
 
 
+def intel_forest(n_estimators=100):
+    """The fastest forest that we know of elsewhere. Its trees are not scikit-learn's."""
+    from sklearnex.ensemble import RandomForestClassifier
+
+    return RandomForestClassifier(n_estimators, min_samples_leaf=5, n_jobs=1, random_state=42)
+
+
+def _normalised(p):
+    return p / p.sum(axis=1, keepdims=True)
+
+
+FORMULAS = {
+    "sqe": lambda z: np.einsum("nmk->nk", z) / z.shape[1],
+    "kl": lambda z: _normalised(np.exp(np.log(np.maximum(z, 1e-10)).mean(axis=1))),
+    "pearson": lambda z: _normalised(1 / (1 / np.maximum(z, 1e-10)).mean(axis=1)),
+    "inner_product": lambda z: np.eye(z.shape[2])[np.einsum("nmk->nk", z).argmin(axis=1)],
+}
+
+
+def checked(p):
+    """Check probabilities, as each of our public functions does."""
+    if not (p.min() >= 0 and np.abs(np.einsum("...k->...", p) - 1).max() < 0.005):
+        raise ValueError
+    return p
+
+
 def members_of(fitted, X):
     X = np.asarray(X, dtype=np.float32)
     return np.stack([tree.predict_proba(X, check_input=False) for tree in fitted], axis=1)
@@ -100,12 +126,23 @@ def margins(p):
     return two[..., -1] - two[..., -2]
 
 
-def certainties(members):
-    """Return the margin, the confidence and their robust versions, as (4, n)."""
+def _with_agreement(members):
+    """Return the ordered points, their greatest probabilities, and those that (44) counts."""
     points = ordered_points(members)
     top = points.max(axis=2)
     leader = np.take_along_axis(points, points[:, :1].argmax(axis=2, keepdims=True), axis=2)
-    counted, margin = np.logical_and.accumulate(leader[:, :, 0] >= top, axis=1), margins(points)
+    return points, top, np.logical_and.accumulate(leader[:, :, 0] >= top, axis=1)
+
+
+def robust_margins(members):
+    points, _, counted = _with_agreement(members)
+    return (margins(points) * counted).mean(axis=1)
+
+
+def certainties(members):
+    """Return the margin, the confidence and their robust versions, as (4, n)."""
+    points, top, counted = _with_agreement(members)
+    margin = margins(points)
     robust = [(score * counted).mean(axis=1) for score in (margin, top)]
     return np.array([margin[:, 0], top[:, 0], *robust])
 

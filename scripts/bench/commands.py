@@ -10,9 +10,11 @@ import pyarrow as pa
 import pyarrow.csv
 
 from scripts.bench.library import forest_members, table
-from scripts.bench.measure import Line, command
+from scripts.bench.measure import Line, command, process
 from scripts.bench.paper import fit_seconds
 from scripts.mnist_sample import write_idx
+
+IMPORTS = "import sklearn.ensemble, pandas, numba, matplotlib.pyplot"
 
 
 def write_table(path: Path, X, y, messy: bool = False) -> Path:
@@ -20,7 +22,8 @@ def write_table(path: Path, X, y, messy: bool = False) -> Path:
     if messy:
         frame = frame.mask(np.random.default_rng(0).random(X.shape) < 0.05)
         frame["x0"] = "group " + pd.Series(X[:, 0].round()).astype(str)
-    pyarrow.csv.write_csv(pa.table(frame.assign(label=y)), path)
+    options = pyarrow.csv.WriteOptions(quoting_style="none", quoting_header="none")
+    pyarrow.csv.write_csv(pa.table(frame.assign(label=y)), path, options)
     return path
 
 
@@ -28,6 +31,16 @@ def tasks(_: Path) -> Iterator[Line]:
     yield Line("`--help`", command("--help"))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
+        file, model = write_table(folder / "small.csv", *table(150, 4, 3)), folder / "model"
+        small = "task=predict", f"dataset={file}", f"task.input={file}"
+        runs = [(command(*small), process("-c", IMPORTS).seconds) for _ in range(4)]
+        ours, theirs = map(min, zip(*runs, strict=True))
+        yield Line("`task=predict`, 150 rows", ours, "importing its libraries", theirs, 0.625)
+        train = "-m", "credal_exp", "task=train", f"dataset={file}", f"out={model}"
+        yield Line("`task=train`, 150 rows", process(*train))
+        yield Line(
+            "`task.from`, 150 rows", command("task=predict", f"task.from={model}", small[-1])
+        )
         for n, P in ((100, 4), (2000, 30)):
             X, y = table(n, P, 3)
             file = write_table(folder / "table.csv", X, y, messy=True)
@@ -72,9 +85,7 @@ def large_files(_: Path) -> Iterator[Line]:
     X, y = table(1_100_000, 50, 5)
     with tempfile.TemporaryDirectory() as folder:
         train = write_table(Path(folder, "train.csv"), X[:100_000], y[:100_000])
-        for n in (100_000, 1_000_000):
-            new = write_table(Path(folder, "new.csv"), X[-n:], y[-n:])
-            ours = command(
-                "task=predict", f"dataset={train}", f"task.input={new}", "task.tuning=oob"
-            )
-            yield Line(f"`task=predict`, 100,000 × 50, oob, {n:,} new rows", ours)
+        new = write_table(Path(folder, "new.csv"), X[100_000:], y[100_000:])
+        for option in ("task.model=calibrated", "task.tuning=oob"):
+            ours = command("task=predict", f"dataset={train}", f"task.input={new}", option)
+            yield Line(f"`task=predict {option}`, 100,000 × 50, a million new rows", ours)

@@ -2,22 +2,28 @@
 
 import importlib.util
 import sys
+import tempfile
 import warnings
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import joblib
 import numpy as np
+import pandas as pd
 from mapie.classification import SplitConformalClassifier
 from scipy.optimize import linprog
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 import credal_exp as ce
 from scripts.bench import alternatives
 from scripts.bench.measure import Line, cost, cpu_seconds, per_row
 
-SOLVED_BY_CVXPY = ("l2", "l3", "chebyshev")
 OURS_TOO = 1 / 1.2  # where we call the alternative ourselves
 
 
@@ -45,19 +51,21 @@ def probly_measures():
 def representatives(_: Path) -> Iterator[Line]:
     members = forest_members(2000, 100, 10)
     for name in alternatives.OBJECTIVES:
-        rows = members[:100] if name in SOLVED_BY_CVXPY else members
-        target = (
-            OURS_TOO
-            if name in SOLVED_BY_CVXPY
-            else 20
-            if name in ("kdiv", "topsoe", "js")
-            else 1000
+        what, ours = (
+            f"`representative`, {name}, {members.shape}",
+            cost(partial(ce.representative, members, name)),
         )
-        theirs = per_row(partial(alternatives.cvxpy_centre, distance=name), rows)
-        ours = cost(partial(ce.representative, rows, name))
-        yield Line(
-            f"`representative`, {name}, {rows.shape}", ours, "cvxpy", theirs, round(target, 2)
-        )
+        if formula := alternatives.FORMULAS.get(name):
+            theirs = cpu_seconds(lambda formula=formula: formula(alternatives.checked(members)))
+            yield Line(what, ours, "NumPy", theirs)
+        else:
+            yield Line(
+                what,
+                ours,
+                "cvxpy",
+                per_row(partial(alternatives.cvxpy_centre, distance=name), members),
+                50,
+            )
 
 
 def credal_sets(_: Path) -> Iterator[Line]:
@@ -78,10 +86,10 @@ def _on_members(members, has_targets: bool) -> Iterator[Line]:
             target if has_targets else 1,
         )
 
-    def numpy(function, *arguments):
-        return "NumPy", cpu_seconds(partial(function, *arguments))
+    def numpy(function, p):
+        return "NumPy", cpu_seconds(lambda: function(alternatives.checked(p)))
 
-    def contaminated():
+    def contaminated(members):
         return 0.8 * mean[:, None] + 0.2 * alternatives.ordered_points(members)
 
     def probly_bounds(row):
@@ -93,7 +101,9 @@ def _on_members(members, has_targets: bool) -> Iterator[Line]:
         *numpy(alternatives.ordered_points, members),
     )
     yield line(
-        "`contamination_set`", partial(ce.contamination_set, members, 0.2), *numpy(contaminated)
+        "`contamination_set`",
+        partial(ce.contamination_set, members, 0.2),
+        *numpy(contaminated, members),
     )
     yield line("`maximal`", hull.maximal, "NumPy", per_row(alternatives.maximal, points))
     yield line(
@@ -114,7 +124,7 @@ def _on_members(members, has_targets: bool) -> Iterator[Line]:
     yield line(
         "`robust_score`",
         partial(ce.robust_score, members),
-        *numpy(alternatives.certainties, members),
+        *numpy(alternatives.robust_margins, members),
     )
     yield line(
         "`certainty_score`", partial(ce.certainty_score, mean), *numpy(alternatives.margins, mean)
@@ -140,10 +150,10 @@ def estimators(_: Path) -> Iterator[Line]:
 def _on_table(X, y, M: int, size: str) -> Iterator[Line]:
     """Each line fits, and then predicts as many rows."""
     forest, cut = ce.Forest(M, random_state=42), 3 * len(y) // 4
-    bare = cpu_seconds(lambda: alternatives.forest(X, y, M).predict_proba(X))
+    bare = cpu_seconds(lambda: alternatives.intel_forest(M).fit(X, y).predict_proba(X))
 
     def mapie():
-        fitted = alternatives.forest(X[:cut], y[:cut], M)
+        fitted = alternatives.intel_forest(M).fit(X[:cut], y[:cut])
         conformal = SplitConformalClassifier(fitted, confidence_level=0.9, prefit=True)
         with warnings.catch_warnings(action="ignore"):
             conformal.conformalize(X[cut:], y[cut:]).predict_set(X)
@@ -151,37 +161,71 @@ def _on_table(X, y, M: int, size: str) -> Iterator[Line]:
     yield Line(
         f"`Forest`, {size}",
         cost(lambda: clone(forest).fit(X, y).predict_proba(X)),
-        "scikit-learn",
+        "intelex",
         bare,
     )
     for name, model, alternative, theirs in (
-        ("`NDCClassifier`", ce.NDCClassifier(forest), "scikit-learn's forest", bare),
-        ("`CautiousForest`", ce.CautiousForest(forest), "scikit-learn's forest", bare),
+        ("`NDCClassifier`", ce.NDCClassifier(forest), "intelex's forest alone", bare),
+        ("`CautiousForest`", ce.CautiousForest(forest), "intelex's forest alone", bare),
         (
             "`CredalClassifier`, oob",
             ce.CredalClassifier(forest, alpha="oob"),
-            "scikit-learn's forest",
+            "intelex's forest alone",
             bare,
         ),
         (
             "`CredalClassifier`, coverage",
             ce.CredalClassifier(forest, coverage=0.9),
-            "MAPIE",
+            "MAPIE on intelex",
             cpu_seconds(mapie),
         ),
-        ("`CalibratedSetClassifier`", ce.CalibratedSetClassifier(M), "four such forests", 4 * bare),
     ):
         ours = cost(lambda model=model: model.fit(X, y).predict_set(X))
         yield Line(f"{name}, {size}", ours, alternative, theirs)
 
 
-def scaling(_: Path) -> Iterator[Line]:
-    X, y = table(1_002_000, 20, 10)
-    model = ce.CredalClassifier(alpha=0.5, random_state=0).fit(X[:2000], y[:2000])
-    for n in (100_000, 1_000_000):
-        yield Line(
-            f"`predict_set`, {n:,} rows", cost(partial(model.predict_set, X[2000 : 2000 + n]))
+def prediction(_: Path) -> Iterator[Line]:
+    X, y = table(202_000, 20, 10)
+    credal, pool = ce.CredalClassifier(alpha=0.5), ce.CalibratedSetClassifier()
+    for name, model in {"credal": credal, "calibrated": pool}.items():
+        model.set_params(random_state=0).fit(X[:2000], y[:2000])
+        for n in (20_000, 200_000):
+            yield Line(
+                f"`predict_set`, {name}, {n:,} rows", cost(partial(model.predict_set, X[-n:]))
+            )
+    yield Line(
+        "`unfamiliarity`, credal, 20,000 rows", cost(partial(credal.unfamiliarity, X[-20_000:]))
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        pickled = Path(folder, "model.joblib")
+        saving, theirs = (
+            cost(partial(ce.save_model, pool, folder)),
+            cpu_seconds(partial(joblib.dump, pool, pickled)),
         )
+        yield Line("`save_model`, calibrated", saving, "joblib, unchecked", theirs, 0)
+        theirs = cpu_seconds(partial(joblib.load, pickled))
+        yield Line(
+            "`load_model`, calibrated",
+            cost(partial(ce.load_model, folder)),
+            "joblib, unchecked",
+            theirs,
+            0,
+        )
+
+    frame = pd.DataFrame(X[:100_000]).add_prefix("x").mask(np.abs(X[:100_000]) < 0.05)
+    frame["x0"] = "group " + frame.x0.round().astype("str")
+    steps = make_column_transformer(
+        (OneHotEncoder(sparse_output=False), ["x0"]),
+        remainder=SimpleImputer(strategy="median", add_indicator=True),
+    )
+    ours = cost(
+        lambda: ce.NDCClassifier(ce.Forest(10)).fit(frame, y[:100_000]).predict_proba(frame)
+    )
+    pipeline = make_pipeline(steps, alternatives.intel_forest(10))
+    theirs = cpu_seconds(lambda: pipeline.fit(frame, y[:100_000]).predict_proba(frame))
+    yield Line(
+        "a frame with text and gaps, 100,000 × 20, M = 10", ours, "a pipeline to intelex", theirs
+    )
 
 
 def slides(_: Path) -> Iterator[Line]:

@@ -42,7 +42,9 @@ class Line(NamedTuple):
         ratio = target = ""
         if self.ratio is not None:
             ratio = f"{self.ratio:,.0f}" if self.ratio >= 20 else f"{self.ratio:.2f}"
-            target = f"{self.target:,g}" + (" **missed**" if self.ratio < self.target else "")
+            target = f"{self.target:,g}" * bool(self.target) + " **missed**" * (
+                self.ratio < self.target
+            )
         seconds = f"{self.ours.seconds:.3g}"
         return f"| {self.what} | {seconds} | {memory} | {self.alternative} | {ratio} | {target} |"
 
@@ -60,6 +62,20 @@ def cpu_seconds(call: Call, budget: float = 0.3) -> float:
         call()
         times.append(time.process_time() - start)
     return min(times)
+
+
+def side_by_side(*calls: Call) -> list[float]:
+    """Return each call's least CPU time. They take turns, so that a busy moment hits all alike."""
+    rounds: list[list[float]] = []
+    while len(rounds) < 3 or sum(map(sum, rounds)) < 0.5:
+        rounds.append([cpu_seconds(call, budget=0) for call in calls])
+    return list(map(min, zip(*rounds, strict=True)))
+
+
+def wall_seconds(call: Call) -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
 
 
 def cost(call: Call) -> Cost:
@@ -85,7 +101,16 @@ def per_row(function: Callable, rows: Sequence, budget: float = 1) -> float:
 def command(*arguments: object) -> Cost:
     """Return the command's wall time, with start-up and report, and its own process's size."""
     with tempfile.TemporaryDirectory() as folder:
-        call = [sys.executable, "-m", "credal_exp", *map(str, arguments), f"out={folder}"]
-        output = subprocess.check_output([sys.executable, "-c", LAUNCHER, *call, "cache=false"])
-    seconds, kilobytes = map(float, output.split())
+        return process("-m", "credal_exp", *arguments, f"out={folder}", "cache=false")
+
+
+def program(code: str) -> Cost:
+    """Return the wall time and the size of a program that has `np` and `ce`."""
+    return process("-c", f"import numpy as np, credal_exp as ce\n{code}")
+
+
+def process(*arguments: object) -> Cost:
+    """Return the wall time and the size of Python with these arguments."""
+    call = [sys.executable, "-c", LAUNCHER, sys.executable, *map(str, arguments)]
+    seconds, kilobytes = map(float, subprocess.check_output(call).split())
     return Cost(seconds, kilobytes / 1e3)

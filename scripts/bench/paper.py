@@ -1,6 +1,5 @@
 """The paper's own work, on the authors' files."""
 
-import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -48,21 +47,6 @@ def nested_fit_seconds(units: list[Unit]) -> float:
     return 100 * inner + 10 * sum(fit_seconds(s.X, s.y) for s in splits)
 
 
-def forests(data_dir: Path) -> Iterator[Line]:
-    letter = data_dir / "large" / "letter.csv"
-    ratios = []
-    for data in load_datasets(
-        ["paper", *[str(letter)] * letter.exists()], "authors", data_dir, ReadOptions()
-    ):
-        ours = cost(partial(Forest(random_state=42).fit, data.X, data.y))
-        theirs = cpu_seconds(partial(alternatives.forest, data.X, data.y), 0.5)
-        is_letter = data.name == "letter"
-        ratios += [] if is_letter else [(ours.seconds, theirs)]
-        yield Line(f"a forest on {data.name}", ours, "scikit-learn", theirs, 3 if is_letter else 8)
-    ours, theirs = map(statistics.geometric_mean, zip(*ratios, strict=True))
-    yield Line("a forest, geometric mean of the twelve", Cost(ours), "scikit-learn", theirs, 25)
-
-
 def protocols(data_dir: Path) -> Iterator[Line]:
     where = f"data_dir={data_dir}"
     units = units_of("experiment=table1", where)
@@ -92,7 +76,7 @@ def protocols(data_dir: Path) -> Iterator[Line]:
         by_size = sorted(fold.ensemble.seen, key=lambda rows: len(rows[1]))
         sample = [by_size[int(q * len(by_size))] for q in (0.1, 0.3, 0.5, 0.7, 0.9)]
         theirs += len(by_size) * np.mean([fit_seconds(*rows) for rows in sample])
-    yield Line("sampling, a fold of each set and noise", Cost(ours), FITS, theirs, 30)
+    yield Line("sampling, a fold of each set and noise", Cost(ours), FITS, theirs, 22)
 
 
 def tuning(data_dir: Path) -> Iterator[Line]:

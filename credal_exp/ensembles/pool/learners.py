@@ -22,7 +22,7 @@ from credal_exp.ensembles.pool.linear import (
 Forecaster = CompiledForest | KernelRidge | Linear | Quadratic
 Fit = tuple[Forecaster, Floats | None]
 
-ROWS_FOR_EACH_LEAF_ROW = 1 << 17  # beyond that many rows leaves grow, and a forest's size does not
+ROWS_FOR_EACH_LEAF_ROW = 1 << 16  # beyond that many rows leaves grow, and a forest's size does not
 
 
 class Lesson(NamedTuple):

@@ -92,9 +92,14 @@ class Views:
     @cached_property
     def ramps(self) -> Floats:
         """Each feature in pieces between its quantiles. A sum of them is any broken line."""
-        low, high = self.space.ramp_ends
-        values = _dense(self.standardised[:, self.space.columns[self.space.ramp_columns]])
-        return RAMP_HEIGHT * ((values.clip(low, high) - low) / (high - low) - 0.5)
+        (low, high), Z = self.space.ramp_ends, self.standardised
+        columns = self.space.columns[self.space.ramp_columns]
+
+        def block(rows: slice) -> Floats:
+            values = _dense(Z[rows][:, columns]).clip(low, high)
+            return RAMP_HEIGHT * ((values - low) / (high - low) - 0.5)
+
+        return map_row_blocks(block, Z.shape[0], len(columns))
 
     @cached_property
     def whitened(self) -> Floats:
