@@ -17,6 +17,7 @@ from credal_exp.credal.pooling import without_noise
 from credal_exp.credal.rules import FunctionRule, Rule
 from credal_exp.credal.sets import CredalSet
 from credal_exp.credal.utilities import Utility, bayes_set
+from credal_exp.credal.work import part_of_work
 
 
 class Decider(ABC):
@@ -188,7 +189,8 @@ def fit_deciders(
     evidence: dict[int, list[Evidence]] = {i: [] for i in unfitted}
     for rows in held_out if unfitted else ():
         for i, decider in unfitted.items():
-            evidence[i].append(decider.evidence(rows))
+            with part_of_work(0):
+                evidence[i].append(decider.evidence(rows))
     return [
         Fitted(d) if isinstance(d, Decider) else d.fitted(evidence[i], n_classes)
         for i, d in enumerate(deciders)

@@ -1,7 +1,8 @@
 """How unfamiliar a row is: the share of held-out training rows that are more familiar.
 
 A row is judged by its rank in distance to the three nearest training rows. If the ensemble has
-held-out members of its own, a higher rank in their doubt moves that halfway up; never down.
+held-out members of its own, a higher rank in their doubt moves that two thirds of the way up.
+It never moves it down, so sure members cannot hide a far row.
 """
 
 from collections.abc import Callable
@@ -50,7 +51,7 @@ class Familiarity:
 
     def _scores(self, distances: Floats, doubts: Floats) -> Floats:
         far = _ranks(distances, self.distances)
-        return np.maximum(far, (far + _ranks(doubts, self.doubts)) / 2)
+        return np.maximum(far, (far + 2 * _ranks(doubts, self.doubts)) / 3)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,11 +5,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 from credal_exp.credal.arrays import Bools, Floats, Ints, blocks, blockwise, map_row_blocks
 from credal_exp.credal.distances import average
@@ -26,6 +28,15 @@ def rows_of(X: Features, rows: slice | Ints) -> Features:
 def on_jobs(n_jobs: int | None) -> AbstractContextManager[None]:
     """Return a block whose long work runs on so many threads: 1 for None, and all cores for −1."""
     return on_threads(1 if n_jobs is None else effective_n_jobs(n_jobs))
+
+
+def own_threads_only() -> AbstractContextManager[object]:
+    """Return a block in which BLAS starts no threads. Its idle ones would spin, in NumPy's copy
+    and in SciPy's, and its rounding can depend on their number."""
+    return _libraries().limit(limits=1, user_api="blas")
+
+
+_libraries = cache(ThreadpoolController)
 
 
 class FittedEnsemble(ABC):

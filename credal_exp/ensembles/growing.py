@@ -111,7 +111,8 @@ def grow_forest(
     features = ranked(X, min(2 * WORTH_COUNTING // n_classes, FEW_VALUES))
     grow = partial(_grow_some, Problem(features, y, n_classes, leaf, tried, depth))
     in_groves = [seeds[own] for own in blocks(len(seeds), len(y) * tried, GROVE_WORK)]
-    return grow(seeds) if len(in_groves) == 1 else _joined(mapped(grow, in_groves))
+    groves = mapped(grow, in_groves)
+    return next(groves) if len(in_groves) == 1 else _joined(groves)
 
 
 def _joined(groves: Iterable[Nodes]) -> Nodes:

@@ -7,6 +7,7 @@ import numpy as np
 
 from credal_exp.credal.arrays import Bools, Ints, kernel
 from credal_exp.credal.deciders import HeldOut
+from credal_exp.credal.work import part_of_work
 from credal_exp.ensembles.fitted import Features, FittedEnsemble, rows_of
 
 
@@ -16,7 +17,9 @@ def validation(
     """Yield the members of a validation set, whose rows together weigh 1."""
     for rows in fitted.row_blocks(len(y)):
         own = None if groups is None else groups[rows]
-        yield HeldOut(fitted.members(rows_of(X, rows)), y[rows], 1 / max(len(y), 1), groups=own)
+        with part_of_work(0):
+            members = fitted.members(rows_of(X, rows))
+        yield HeldOut(members, y[rows], 1 / max(len(y), 1), groups=own)
 
 
 def out_of_bag(

@@ -1,8 +1,8 @@
 """The one path from training rows to sets, which the estimators and the command both take."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -26,7 +26,7 @@ from credal_exp.credal.tuning import PAPER_GRID, Tuning
 from credal_exp.credal.utilities import Utility, bayes_set
 from credal_exp.ensembles.classifiers import FittedClassifier, fit_classifier, with_seed
 from credal_exp.ensembles.familiarity import Familiarity, FamiliarRows
-from credal_exp.ensembles.fitted import Features, FittedEnsemble, on_jobs
+from credal_exp.ensembles.fitted import Features, FittedEnsemble, on_jobs, own_threads_only
 from credal_exp.ensembles.pool.calibrated import Pool
 from credal_exp.ensembles.training import Training
 from credal_exp.errors import blamed_on
@@ -62,10 +62,14 @@ class EnsembleModel:
         wrong = self.members.noise * (1 - 1 / self.members.shape[1])
         return {"alpha": self.level} | ({"noise_rate": wrong} if self.members.noise else {})
 
-    def on_jobs(self, n_jobs: int | None) -> AbstractContextManager[None]:
+    @contextmanager
+    def on_jobs(self, n_jobs: int | None) -> Iterator[None]:
         """Return the block in which to predict with so many threads, if that is safe."""
-        is_unsafe = self.members.runs_users_code or self.decider.runs_users_code()
-        return on_jobs(None if is_unsafe else n_jobs)
+        if self.members.runs_users_code or self.decider.runs_users_code():
+            yield
+            return
+        with on_jobs(n_jobs), own_threads_only():
+            yield
 
     def predict_proba(self, X: Features) -> Floats:
         """Return the members' mean, as (n, K)."""

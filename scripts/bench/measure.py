@@ -42,7 +42,7 @@ class Line(NamedTuple):
         ratio = target = ""
         if self.ratio is not None:
             ratio = f"{self.ratio:,.0f}" if self.ratio >= 20 else f"{self.ratio:.2f}"
-            target = f"{self.target:,g}" * bool(self.target) + " **missed**" * (
+            target = f"{self.target:,g}" * bool(self.target) + " **missed**" * bool(
                 self.ratio < self.target
             )
         seconds = f"{self.ours.seconds:.3g}"

@@ -12,7 +12,7 @@ import numpy as np
 from credal_exp.credal.arrays import Bools, Floats, Ints, map_row_blocks
 from credal_exp.credal.pooling import Pooling, fit_pooling
 from credal_exp.ensembles.compiled_forest import tree_seeds
-from credal_exp.ensembles.fitted import Features, FittedEnsemble, on_jobs
+from credal_exp.ensembles.fitted import Features, FittedEnsemble, on_jobs, own_threads_only
 from credal_exp.ensembles.pool.learners import LEARNERS, Forecaster
 from credal_exp.ensembles.pool.teaching import Rows, Teacher
 from credal_exp.ensembles.pool.views import Space, Views
@@ -39,14 +39,17 @@ class Pool:
         """Return the pool of these rows. Of `splits` it takes only the rows' dependence."""
         if not (isinstance(self.n_estimators, Integral) and self.n_estimators > 0):
             raise ValueError(f"n_estimators must be at least 1, not {self.n_estimators!r}")
+        with on_jobs(self.n_jobs), own_threads_only():
+            return self._grown(X, y, n_classes, splits)
+
+    def _grown(self, X: Features, y: Ints, n_classes: int, splits: Splits) -> "FittedPool":
         seed, *seeds = tree_seeds(self.random_state, 1 + len(LEARNERS)).tolist()
         sample = sample_of(y, min(SAMPLE_ROWS, SAMPLE_VALUES // n_classes))
         rows = Rows(X, y, n_classes, sample.rows, Space.of(X[sample.rows], len(y), seed))
         teacher = Teacher(seed, seeds, self.n_estimators)
-        with on_jobs(self.n_jobs):
-            forecasters, held_out = teacher.teach(
-                rows, Splits(FOLDS, seed, dependence=splits.dependence)
-            )
+        forecasters, held_out = teacher.teach(
+            rows, Splits(FOLDS, seed, dependence=splits.dependence)
+        )
         known = ~np.isnan(held_out[:, :, 0]).any(axis=1)
         evidence = Evidence(
             held_out[known],
