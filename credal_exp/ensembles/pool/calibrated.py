@@ -54,7 +54,7 @@ class Pool:
         evidence = Evidence(
             held_out[known],
             y[sample.rows[known]],
-            Sample(*(each[known] for each in sample)),
+            Sample(sample.rows[known], sample.is_random[known], sample.weights[known]),
             self.denoise,
             seed,
         )
