@@ -8,6 +8,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from credal_exp.credal.arrays import Bools, Floats, Ints, map_row_blocks
 from credal_exp.credal.pooling import Pooling, fit_pooling
@@ -21,7 +22,8 @@ from credal_exp.ensembles.splits import Splits
 
 MEMBERS, TREES = 40, 100
 FOLDS = 5
-SAMPLE_ROWS, SAMPLE_VALUES = 1 << 15, 1 << 22  # the second limits rows × classes
+SAMPLE_ROWS, SAMPLE_VALUES = 1 << 15, 1 << 22  # the second limits rows × classes or features
+WIDE = 512  # features, beyond which the sample shrinks no further
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,8 @@ class Pool:
 
     def _grown(self, X: Features, y: Ints, n_classes: int, splits: Splits) -> "FittedPool":
         seed, *seeds = tree_seeds(self.random_state, 1 + len(LEARNERS)).tolist()
-        sample = sample_of(y, min(SAMPLE_ROWS, SAMPLE_VALUES // n_classes))
+        width = 1 if issparse(X) else min(X.shape[1], WIDE)
+        sample = sample_of(y, min(SAMPLE_ROWS, SAMPLE_VALUES // max(n_classes, width)))
         rows = Rows(X, y, n_classes, sample.rows, Space.of(X[sample.rows], len(y), seed))
         teacher = Teacher(seed, seeds, self.n_estimators)
         forecasters, held_out = teacher.teach(
