@@ -28,7 +28,7 @@ def write_table(path: Path, X, y, messy: bool = False) -> Path:
 
 
 def tasks(_: Path) -> Iterator[Line]:
-    yield Line("`--help`", command("--help"))
+    yield Line("a task's `--help`", command("--help"))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         file, model = write_table(folder / "small.csv", *table(150, 4, 3)), folder / "model"

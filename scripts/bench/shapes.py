@@ -56,9 +56,9 @@ def small_integers(folder: Path, rows: int):
     )
 
 
-def one_long_prompt(folder: Path, answers: int):
+def one_long_prompt(folder: Path, short_ones: int):
     random, lines = np.random.default_rng(0), []
-    for count in [answers] + [3] * 400:
+    for count in [900] + [3] * short_ones:
         scores = dict(zip(("helpfulness", "risk"), random.random((2, count)).tolist(), strict=True))
         lines.append(json.dumps({"question": "?", "answers": ["a"] * count} | scores))
     (folder / "prompts.jsonl").write_text("\n".join(lines))
@@ -82,10 +82,10 @@ ce.CalibratedSetClassifier(n_jobs=-1).fit(X, y)
 SHAPES = {
     "`predict` on 30 rows of {:,} columns": (wide_table, 1500),
     "`calibrated` on {:,} rows of 1,000 classes": (many_classes, 10_000),
-    "{:,} rows of interval sets of 1,000 classes, with costs": (intervals_with_costs, 1),
+    "interval sets of 1,000 classes with costs, n = {:,}": (intervals_with_costs, 1),
     "a workbook with a stray space in ZZ{}": (stray_cell, 100_000),
     "`predict` from a Parquet file of {:,} × 500 small integers": (small_integers, 20_000),
-    "`safety` with one prompt of {:,} answers among 400 short ones": (one_long_prompt, 900),
+    "`safety` with one prompt of 900 answers among {:,} short ones": (one_long_prompt, 400),
     "one curve of `sampling` in two folds of {:,} rows": (long_curves, 5000),
     "`calibrated` on {:,} rows of 20 features": (many_rows, 100_000),
 }
