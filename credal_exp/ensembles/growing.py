@@ -68,7 +68,7 @@ class Problem(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """Working memory, shared by all nodes. `bits`, `marks` and `cells` are all 0 between uses."""
+    """Working memory for all nodes. `bits`, `marks` and `histogram` are all 0 between uses."""
 
     entries: Words  # a node has a stretch of them
     ordered: Words  # a node's entries in a feature's order, with the value in place of the row
@@ -76,7 +76,7 @@ class Scratch(NamedTuple):
     bits: Words  # a bit for each rank
     marks: Words  # a bit for each word of those
     before: Words  # for each word, how many bits are set before it, and its copy
-    cells: Words  # for each value and class, the rows (32 bits) and their weight (32)
+    histogram: Words  # for each value and class, the rows (32 bits) and their weight (32)
     cuts: Floats  # (n, 4): a feature's cuts, as `_note` has them
     totals: Ints  # the node's class counts
     left: Ints  # those left of a cut
@@ -140,7 +140,7 @@ def _grow_some(problem: Problem, seeds: Ints) -> Nodes:
         bits=np.zeros(n // 64 + 1, np.uint64),
         marks=np.zeros(n // 4096 + 1, np.uint64),
         before=np.empty((n // 64 + 1, 2), np.uint64),
-        cells=np.zeros(FEW_VALUES * K, np.uint64),
+        histogram=np.zeros(FEW_VALUES * K, np.uint64),
         cuts=np.empty((n, 4)),
         totals=np.empty(K, np.intp),
         left=np.empty(K, np.intp),
@@ -351,12 +351,17 @@ def _cuts_by_counting(
 
     Return the number of values, and the greatest purity.
     """
-    cells, totals, left, K = scratch.cells, scratch.totals, scratch.left, uint64(problem.n_classes)
+    histogram, totals, left, K = (
+        scratch.histogram,
+        scratch.totals,
+        scratch.left,
+        uint64(problem.n_classes),
+    )
     codes, values, present = problem.features.codes, problem.features.values, uint64(0)
     for i in range(start, end):
         entry = scratch.entries[uint64(i)]
         code = uint64(codes[uint64(f), entry >> HALF])
-        cells[code * K + ((entry & LOW) >> uint64(8))] += entry & uint64(0xFF) | uint64(1 << 32)
+        histogram[code * K + ((entry & LOW) >> uint64(8))] += entry & uint64(0xFF) | uint64(1 << 32)
         present |= uint64(1) << code
     count, top, counted, square_left, square_right = 0, 0.0, uint64(0), 0, 0
     while present:
@@ -370,9 +375,9 @@ def _cuts_by_counting(
             scratch.cuts[uint64(count), 0] = 0
         square_left = square_right = 0
         for k in range(K):
-            counted += cells[code * K + k]
-            left[k] = left[k] * (count > 0) + _signed(cells[code * K + k] & LOW)
-            cells[code * K + k] = 0
+            counted += histogram[code * K + k]
+            left[k] = left[k] * (count > 0) + _signed(histogram[code * K + k] & LOW)
+            histogram[code * K + k] = 0
             square_left += left[k] * left[k]
             square_right += (totals[k] - left[k]) * (totals[k] - left[k])
         count, present = count + 1, present & present - uint64(1)
