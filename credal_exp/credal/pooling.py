@@ -63,7 +63,8 @@ class Pooling:
 def fit_pooling(forecasts: Floats, y: Ints, row_weights: Floats, noisy: bool = True) -> Pooling:
     """Return the pooling of greatest penalised likelihood, for held-out (n, E, K) forecasts."""
     n, E, K = forecasts.shape
-    logs = np.log(forecasts + SMOOTHING).transpose(1, 0, 2).reshape(E, n * K)
+    logs = np.add(forecasts.transpose(1, 0, 2), SMOOTHING, order="C").reshape(E, n * K)
+    np.log(logs, out=logs)
     rows, prior = np.arange(n), np.append(np.full(E, PRIOR_TOTAL_WEIGHT / E), np.zeros(K))
     penalties = np.repeat([WEIGHT_PENALTY, BIAS_PENALTY], [E, K])
 

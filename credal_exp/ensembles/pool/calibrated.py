@@ -54,8 +54,9 @@ class Pool:
             rows, Splits(FOLDS, seed, dependence=splits.dependence)
         )
         known = ~np.isnan(held_out[:, :, 0]).any(axis=1)
+        held_out = held_out[known]
         evidence = Evidence(
-            held_out[known],
+            held_out,
             y[sample.rows[known]],
             Sample(sample.rows[known], sample.is_random[known], sample.weights[known]),
             self.denoise,
