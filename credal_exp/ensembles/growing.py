@@ -177,55 +177,62 @@ def _grow_some(problem: Problem, seeds: Ints) -> Nodes:
 
 
 @kernel
-def _bootstrap(seed: int, counts: NDArray[np.uint8]) -> int:
-    """Count the draws of `RandomState(seed).randint(0, n, n)`; slot n takes the rejected ones.
+def _bootstraps(seeds: Ints, counts: NDArray[np.uint8]) -> NDArray[np.uint32]:
+    """Count, for each seed, the draws of `RandomState(seed).randint(0, n, n)` into its line of
+    `counts`, whose slot n takes the rejected ones.
 
-    Return the splitter's seed, `RandomState(seed).randint(0, 2**31 - 1)`. This is NumPy's
+    Return the splitters' seeds, `RandomState(seed).randint(0, 2**31 - 1)`. This is NumPy's
     Mersenne Twister and masked rejection: Numba's own would disturb the caller's random state.
+    The generators advance side by side, which the processor does for many at once.
     """
-    n = len(counts) - 1
-    state, draws = np.empty(2 * 624, np.uint32), np.empty(624, np.uint32)
-    word = seed
-    for i in range(624):
-        state[624 + i] = word
-        word = (1812433253 * (word ^ (word >> 30)) + i + 1) & 0xFFFFFFFF
+    M, n = len(seeds), counts.shape[1] - 1
+    state, draws = np.empty((624, M), np.uint32), np.empty(M, np.uint32)
+    state[0] = seeds
+    for i in range(1, 624):
+        for m in range(M):
+            state[i, m] = 1812433253 * (state[i - 1, m] ^ (state[i - 1, m] >> 30)) + i
     mask = 0
     while mask < n - 1:
         mask = 2 * mask + 1
     counts[:] = 0
-    drawn, splitter_seed = 0, SEED_RANGE
-    while drawn < n:
-        for i in range(624):
-            state[i] = state[624 + i]
-        for i in range(624):
-            word = (state[i] & 0x80000000) | (state[i + 1] & 0x7FFFFFFF)
-            state[624 + i] = word = state[i + 397] ^ (word >> 1) ^ ((word & 1) * 0x9908B0DF)
-            word ^= word >> 11
-            word ^= (word << 7) & 0x9D2C5680
-            word ^= (word << 15) & 0xEFC60000
-            draws[i] = word ^ (word >> 18)
-        for i in range(624):
-            draw = draws[i]
-            if splitter_seed == SEED_RANGE:
-                splitter_seed = draw & SEED_RANGE
-            counts[uint64(min(draw & mask, n))] += 1
-            drawn += draw & mask < n
-            if drawn == n:
-                break
-    return splitter_seed or 1
+    splitter_seeds, left = np.full(M, SEED_RANGE, np.uint32), np.full(M, n)
+    i, all_left = 0, M * n
+    while all_left:
+        _twist(state, i, draws)
+        for m in range(M):
+            if splitter_seeds[m] == SEED_RANGE:
+                splitter_seeds[m] = draws[m] & SEED_RANGE
+            row = min(draws[m] & mask, n) if left[m] else n
+            counts[m, uint64(row)] += 1
+            left[m], all_left = left[m] - (row < n), all_left - (row < n)
+        i = (i + 1) % 624
+    return np.maximum(splitter_seeds, np.uint32(1))
+
+
+@inlined
+def _twist(state: NDArray[np.uint32], i: int, draws: NDArray[np.uint32]) -> None:
+    """Renew word i of each generator's state, and put its tempered value into `draws`."""
+    own, following, far = state[i], state[(i + 1) % 624], state[(i + 397) % 624]
+    for m in range(len(own)):
+        word = (own[m] & 0x80000000) | (following[m] & 0x7FFFFFFF)
+        own[m] = word = far[m] ^ (word >> 1) ^ ((word & 1) * 0x9908B0DF)
+        word ^= word >> 11
+        word ^= (word << 7) & 0x9D2C5680
+        word ^= (word << 15) & 0xEFC60000
+        draws[m] = word ^ (word >> 18)
 
 
 @kernel
 def _grow(nodes: Nodes, problem: Problem, scratch: Scratch, seeds: Ints) -> tuple[int, int]:
     """Fill `nodes`, and return the numbers of nodes and of leaves."""
     n_nodes = n_leaves = nodes.starts[0] = 0
-    for tree in range(len(seeds)):
-        counts = nodes.draws[tree]
-        random, end = _bootstrap(seeds[tree], counts), 0
+    for tree, splitter_seed in enumerate(_bootstraps(seeds, nodes.draws)):
+        counts, random, end = nodes.draws[tree], _signed(splitter_seed), 0
         for row in range(len(problem.y)):
             scratch.entries[uint64(end)] = row << 32 | problem.y[row] << 8 | counts[row]
             end += counts[row] > 0
-        scratch.features[:] = np.arange(len(scratch.features))
+        for f in range(len(scratch.features)):
+            scratch.features[f] = f
         nodes.roots[tree] = n_nodes
         n_nodes, n_leaves = _grow_tree(nodes, problem, scratch, end, random, n_nodes, n_leaves)
     return n_nodes, n_leaves
