@@ -51,8 +51,7 @@ class Calibration(UnfittedDecider):
         def scores(members: Floats) -> Floats:
             return nonconformity(self.rule, self.rule.centred(members), self.levels)
 
-        groups = np.full(len(rows.y), -1) if rows.groups is None else rows.groups
-        return blockwise(scores, rows.members), rows.y, groups
+        return blockwise(scores, rows.members), rows.y, rows.groups
 
     def fitted(self, evidence: list[Evidence], n_classes: int) -> Fitted:
         scores, y, groups = (np.concatenate(each) for each in zip(*evidence, strict=True))

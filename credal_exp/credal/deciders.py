@@ -142,15 +142,28 @@ class AtLevel(RuleDecider):
 class HeldOut(NamedTuple):
     """The members of some rows that those members never saw, and the rows' true classes.
 
-    `weight` is what a row counts for, and `share` the part of the ensemble that the members are.
-    Rows with the same one of the `groups` are not independent.
+    `weights` are what the rows count for, and `share` the part of the ensemble that the members
+    are. Rows with the same one of the `groups` are not independent, unless that is −1.
     """
 
     members: Floats
     y: Ints
-    weight: float = 1.0
-    share: float = 1.0
-    groups: Ints | None = None
+    weights: Floats
+    groups: Ints
+    share: float
+
+    @classmethod
+    def of(
+        cls,
+        members: Floats,
+        y: Ints,
+        weight: float = 1.0,
+        groups: Ints | None = None,
+        share: float = 1.0,
+    ) -> "HeldOut":
+        """Return rows that weigh the same."""
+        groups = np.full(len(y), -1) if groups is None else groups
+        return cls(members, y, np.full(len(y), weight), groups, share)
 
 
 Evidence = tuple[NDArray[Any], ...]

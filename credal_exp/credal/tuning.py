@@ -30,8 +30,8 @@ class Tuning(UnfittedDecider):
         """Return the rows' weighted utility at each level and their weight; their sets at each
         level, as bits; and their classes."""
         path = self.rule.path(rows.members, self.rule.equivalent_levels(self.levels, rows.share))
-        sums = np.append(utilities(path, rows.y, self.utility).sum(axis=0), len(path))
-        return rows.weight * sums, np.packbits(path.reshape(len(path), -1), axis=1), rows.y
+        sums = np.append(rows.weights @ utilities(path, rows.y, self.utility), rows.weights.sum())
+        return sums, np.packbits(path.reshape(len(path), -1), axis=1), rows.y
 
     def fitted(self, evidence: list[Evidence], n_classes: int) -> Fitted:
         if not evidence:

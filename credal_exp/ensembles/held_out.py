@@ -1,11 +1,11 @@
 """Members of training rows from ensembles that never saw those rows."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from credal_exp.credal.arrays import Bools, Ints, kernel
+from credal_exp.credal.arrays import BLOCK_VALUES, Bools, Ints, kernel
 from credal_exp.credal.deciders import HeldOut
 from credal_exp.credal.work import part_of_work
 from credal_exp.ensembles.fitted import Features, FittedEnsemble, rows_of
@@ -19,7 +19,7 @@ def validation(
         own = None if groups is None else groups[rows]
         with part_of_work(0):
             members = fitted.members(rows_of(X, rows))
-        yield HeldOut(members, y[rows], 1 / max(len(y), 1), groups=own)
+        yield HeldOut.of(members, y[rows], 1 / max(len(y), 1), groups=own)
 
 
 def out_of_bag(
@@ -38,7 +38,27 @@ def out_of_bag(
     for block in fitted.row_blocks(len(usable)):
         rows = usable[block]
         members = fitted.chosen_members(rows_of(X, rows), chosen[rows])
-        yield HeldOut(members, y[rows], share=n_members / M)
+        yield HeldOut.of(members, y[rows], share=n_members / M)
+
+
+def joined(batches: Iterable[HeldOut]) -> Iterator[HeldOut]:
+    """Yield the same rows in fewer batches. On a small table, a batch's fixed cost is most of its
+    cost."""
+    waiting: HeldOut | None = None
+    for batch in batches:
+        if waiting is None:
+            waiting = batch
+        elif (
+            waiting.members.shape[1] == batch.members.shape[1]
+            and waiting.members.size + batch.members.size <= BLOCK_VALUES
+        ):
+            arrays = map(np.concatenate, zip(waiting[:-1], batch[:-1], strict=True))
+            waiting = HeldOut._make((*arrays, batch.share))
+        else:
+            yield waiting
+            waiting = batch
+    if waiting is not None:
+        yield waiting
 
 
 @kernel

@@ -13,7 +13,7 @@ from credal_exp.credal.work import part_of_work
 from credal_exp.ensembles.familiarity import FamiliarRows
 from credal_exp.ensembles.fitted import Features, FittedEnsemble, rows_of
 from credal_exp.ensembles.fitting import fit_ensemble
-from credal_exp.ensembles.held_out import out_of_bag, validation
+from credal_exp.ensembles.held_out import joined, out_of_bag, validation
 from credal_exp.ensembles.kinds import Ensemble
 from credal_exp.ensembles.scikit import Preprocessed
 from credal_exp.ensembles.splits import Splits
@@ -75,11 +75,11 @@ class Training:
             return self, validation(self.fitted, self.X, self.y, dependence.units)
         if source == "oob" and self.holds_rows_out:
             return self, (
-                HeldOut(members, self.y[rows]) for rows, members in self.fitted.own_held_out()
+                HeldOut.of(members, self.y[rows]) for rows, members in self.fitted.own_held_out()
             )
         if source == "oob" and self.splits.allow_out_of_bag(self.y):
             return self, out_of_bag(self.fitted, self.X, self.y, dependence.unlinked(n))
-        return self, self.encoded._cross_validation()
+        return self, joined(self.encoded._cross_validation())
 
     @property
     def holds_rows_out(self) -> bool:

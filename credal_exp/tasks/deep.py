@@ -63,7 +63,7 @@ def evaluate(
 ) -> Arrays:
     """Return the measures of each decider's distance."""
     ensemble = trained()
-    held_out = HeldOut(ensemble.members(validation.pixels), validation.y)
+    held_out = HeldOut.of(ensemble.members(validation.pixels), validation.y)
     members, rows = ensemble.members(test.pixels), []
     for decider, _ in fit_deciders(deciders, [held_out], members.shape[2]):
         assert isinstance(decider, AtLevel)
