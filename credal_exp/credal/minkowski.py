@@ -147,21 +147,17 @@ def _by_interior_points(z: Floats, weights: Floats) -> Floats:
         primal, dual = np.full(M, (-step / p).max()), np.full(M, (-to_bound / bound).max())
         for k in range(K):
             for m in range(M):
-                up, down = (
-                    (rise[m] - step[k]) * to_above[k, m],
-                    (rise[m] + step[k]) * to_below[k, m],
-                )
+                up = (rise[m] - step[k]) * to_above[k, m]
+                down = (rise[m] + step[k]) * to_below[k, m]
                 to_above[k, m] = aim * to_above[k, m] - above[k, m] * (1 + up)
                 to_below[k, m] = aim * to_below[k, m] - below[k, m] * (1 + down)
                 primal[m] = max(primal[m], -up, -down)
                 dual[m] = max(dual[m], -to_above[k, m] / above[k, m], -to_below[k, m] / below[k, m])
         own, theirs = 0.99 / max(primal.max(), 0.99), 0.99 / max(dual.max(), 0.99)
-        p, t, bound, length = (
-            p + own * step,
-            t + own * rise,
-            bound + theirs * to_bound,
-            min(own, theirs),
-        )
+        p = p + own * step
+        t = t + own * rise
+        bound = bound + theirs * to_bound
+        length = min(own, theirs)
         gaps = np.zeros(M)
         for k in range(K):
             for m in range(M):

@@ -45,9 +45,7 @@ def _least(values: Floats, count: int) -> Floats:
         for value in values[i]:
             if value < bar:
                 for place in range(least.shape[1]):
-                    least[i, place], value = (
-                        min(least[i, place], value),
-                        max(least[i, place], value),
-                    )
+                    held = least[i, place]
+                    least[i, place], value = min(held, value), max(held, value)
                 bar = least[i, -1]
     return least

@@ -304,12 +304,8 @@ def _best_split(
     Features are drawn without replacement. The `known` constants lie at the front, where drawing
     one uses up a visit, and the features already tried at the back.
     """
-    features, constants, ordered, m = (
-        scratch.features,
-        scratch.constants,
-        scratch.ordered,
-        end - start,
-    )
+    features, constants, ordered = scratch.features, scratch.constants, scratch.ordered
+    m = end - start
     best, best_feature = Cut(-np.inf, np.float32(0), np.float32(0)), -1
     untried, visited, redrawn, found = len(features), 0, 0, 0
     while untried > known + found and (visited < problem.tried or visited <= found + redrawn):
@@ -328,11 +324,8 @@ def _best_split(
             count, top = _cuts_by_counting(problem, scratch, f, start, end, weight)
         else:
             _put_in_order(problem.features.cells, f, scratch, start, end)
-            first, count, top = (
-                problem.leaf,
-                m,
-                _cuts_in_order(scratch, m, problem.leaf, weight, square),
-            )
+            first, count = problem.leaf, m
+            top = _cuts_in_order(scratch, m, problem.leaf, weight, square)
         if _value(ordered[uint64(count - 1)]) <= _value(ordered[0]) + SAME_VALUE:
             features[j], features[known + found] = features[known + found], f
             found += 1
@@ -358,12 +351,8 @@ def _cuts_by_counting(
 
     Return the number of values, and the greatest purity.
     """
-    histogram, totals, left, K = (
-        scratch.histogram,
-        scratch.totals,
-        scratch.left,
-        uint64(problem.n_classes),
-    )
+    histogram, totals, left = scratch.histogram, scratch.totals, scratch.left
+    K = uint64(problem.n_classes)
     codes, values, present = problem.features.codes, problem.features.values, uint64(0)
     for i in range(start, end):
         entry = scratch.entries[uint64(i)]

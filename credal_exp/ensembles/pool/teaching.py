@@ -61,10 +61,8 @@ class Teacher:
         A learner that can leave a row out by itself does, where that is honest. Others get folds.
         """
         held_out = np.full((len(rows.sample), len(LEARNERS), rows.n_classes), np.nan)
-        alone, are_independent = (
-            splits.dependence.unlinked(len(rows.y))[rows.sample],
-            splits.allow_out_of_bag(rows.y),
-        )
+        alone = splits.dependence.unlinked(len(rows.y))[rows.sample]
+        are_independent = splits.allow_out_of_bag(rows.y)
         in_folds = [
             e
             for e, learner in enumerate(LEARNERS)
