@@ -51,7 +51,7 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 # These need PyTorch or matplotlib, so `import *` leaves them out.
-_HOMES |= {"draw_members": "ensembles.neural.drawing", "plot_simplex": "report.simplex"}
+_HOMES |= {"draw_members": "ensembles.neural.drawing", "plot_simplex": "report.triangle"}
 
 
 def __getattr__(name: str) -> Any:

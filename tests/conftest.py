@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -8,9 +9,12 @@ from sklearn.datasets import load_iris
 
 from credal_exp import cli
 from credal_exp.data import downloads
+from credal_exp.data.catalogue import CATALOGUE
+from credal_exp.locations import user_cache
 from tests.server import serving
 
 ROOT = Path(__file__).parents[1]
+DATA_DIR = Path(os.environ.get("DATA_DIR") or user_cache("data")).expanduser().absolute()
 QUICK = ("ensemble.n_estimators=12", "n_jobs=1")
 
 settings.register_profile(
@@ -23,13 +27,19 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def outside_data(name):
+    """Return a file or folder of `DATA_DIR`, which is not ours to ship. Skip if it is not there."""
+    if not (DATA_DIR / name).exists():
+        pytest.skip(f"needs {name} in DATA_DIR")
+    return DATA_DIR / name
+
+
 @pytest.fixture
-def shared():
-    """The folder beside the project with the authors' files and the reference results."""
-    folder = ROOT.parent / "shared"
-    if not (folder / "data" / "authors").is_dir():
-        pytest.skip("needs the authors' data files in ../shared, which are not ours to ship")
-    return folder
+def authors_files():
+    """The key that gives the command the authors' files, so that it has nothing to download."""
+    for name in CATALOGUE:
+        outside_data(f"authors/{name}.csv")
+    return f"data_dir={DATA_DIR}"
 
 
 @pytest.fixture

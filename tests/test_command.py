@@ -122,8 +122,8 @@ def test_typed_text_stays_text_and_presets_interpolate(run, iris, text):
     assert run("task=safety", f"note={text}").startswith(f"{text}\n")
 
 
-def test_only_the_papers_setting_is_set_beside_the_published_table(run, shared):
-    job = "experiment=table1", "dataset=wine", "noise=0", f"data_dir={shared / 'data'}", "n_jobs=1"
+def test_only_the_papers_setting_is_set_beside_the_published_table(run, authors_files):
+    job = "experiment=table1", "dataset=wine", "noise=0", authors_files, "n_jobs=1"
     for change in ("ensemble.min_samples_leaf=1", "task.tuning=oob", "task.folds=3", "seed=1"):
         run(*job, "distance=kl", change)
         assert not list(Path("out").glob("versus_published.*"))

@@ -111,7 +111,7 @@ def test_a_foreign_file_in_data_dir_is_refused_and_left_alone(tmp_path):
 def test_any_openml_id(server, run, iris):
     table = iris[["species", "petal"]].assign(doors=["2", "4", "5more"] * 50)
     server.offer(61, table, "species", ["species", "doors"])
-    assert "150 rows with 2 features (1 number, 1 text)" in run("dataset=openml:61", *QUICK)
+    assert "150 rows with 2 features (1 numeric, 1 text)" in run("dataset=openml:61", *QUICK)
     assert pd.read_csv("out/summary.csv").u65[0] > 0.85
 
 

@@ -18,7 +18,7 @@ from credal_exp.ensembles.dependence import Dependence, copies_in
 from credal_exp.ensembles.splits import Splits
 from credal_exp.errors import UserError
 from tests import plain
-from tests.conftest import QUICK
+from tests.conftest import QUICK, outside_data
 from tests.test_users_tables import load
 
 SMALL = ("dataset=t.csv", "distance=kl", "ensemble.min_samples_leaf=1", *QUICK)
@@ -81,8 +81,8 @@ def test_labels_that_cannot_be_learned_are_not(run, table, option, leaky):
 
 
 @pytest.mark.parametrize("name", ["led7digit", "flare"])
-def test_natural_repeats_are_hardly_touched(shared, name):
-    data = load(shared / "data" / "suite" / f"{name}.csv")
+def test_natural_repeats_are_hardly_touched(name):
+    data = load(outside_data(f"suite/{name}.csv"))
     assert pd.DataFrame(data.X).duplicated().mean() > 0.6
     assert data.dependence.unlinked(len(data.y)).mean() > 0.9
 
@@ -316,7 +316,8 @@ def test_predict_says_how_well_it_will_do_on_new_groups(run, option):
     assert (summary.new_rows, summary.new_u65) == (1499, pytest.approx(u65, abs=1e-5))
     assert summary.held_out_u65 == pytest.approx(u65, abs=0.06)
     assert summary.held_out_coverage == pytest.approx(summary.new_coverage, abs=0.06)
-    assert f"score a u65 of {100 * summary.held_out_u65:.1f}" in printed
+    assert f"score a u65 of {100 * summary.new_u65:.2f}%" in printed
+    assert f"{100 * summary.held_out_u65:.2f}" in printed.split("Held-out training rows")[1][:80]
     assert tables["by_class"].groupby("of").rows.sum().tolist() == [summary.held_out_rows, 1499]
 
 

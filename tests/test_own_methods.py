@@ -143,7 +143,7 @@ def test_other_ensembles_run_without_the_cautious_forest(run, write, ensemble):
 
 def test_a_rules_alpha_is_tuned_for_the_utility_and_calibrated(run, write):
     call = *SMALL, "rule=mine:near", "task.alphas=[0.01,0.5,1]"
-    assert "pairs in %" in run(*call, "task.utility=mine:pairs", "task.coverage=0.9")
+    assert "pairs (%)" in run(*call, "task.utility=mine:pairs", "task.coverage=0.9")
     lenient = load_run("out")
     run(*call, "task.utility=discounted")
     strict = load_run("out")

@@ -122,7 +122,7 @@ def test_a_lacking_column_is_named(refusal, new):
 def test_a_kept_column_is_not_learned_from_and_a_new_category_works(run):
     Path("train.csv").write_text("hint,colour,species\n" + "x,red,a\ny,blue,b\n" * 20)
     Path("new.csv").write_text("hint,colour\ny,red\nx,BLUE\nx,green\n")
-    assert "1 features" in run(*PREDICT, "task.keep=hint")
+    assert "with 1 feature " in run(*PREDICT, "task.keep=hint")
     assert pd.read_csv("out/predictions.csv").prediction[:2].tolist() == ["a", "b"]
 
 

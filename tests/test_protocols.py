@@ -20,7 +20,7 @@ from credal_exp.evaluation.folds import Fold
 from credal_exp.report import published
 from credal_exp.tasks import sampling
 from tests import plain
-from tests.conftest import QUICK
+from tests.conftest import QUICK, outside_data
 
 TREES = 12
 THRESHOLDS = np.arange(1, 21) / 20
@@ -32,12 +32,22 @@ def bundled(name):
     return table[:, :-1].astype(float), np.unique(table[:, -1], return_inverse=True)[1]
 
 
-def test_table_1_meets_the_published_one(run, shared):
-    run("experiment=table1", f"data_dir={shared / 'data'}")
+def published_table():
+    cells = published.table1()
+    return 100 * cells.pivot(index=["noise", "dataset"], columns="predictor", values="published")
+
+
+def test_the_published_table_is_restated_as_the_authors_sheets_have_it():
+    sheets = pd.read_csv(outside_data("../reference/table1.csv")).set_index(["noise", "dataset"])
+    assert_allclose(published_table() - sheets, 0, atol=1e-9)
+
+
+def test_table_1_meets_the_published_one(run, authors_files):
+    run("experiment=table1", authors_files)
     ours = 100 * pd.read_csv("out/summary.csv").pivot(
         index=["noise", "dataset"], columns="predictor", values="u65"
     )
-    theirs = pd.read_csv(shared / "reference/table1.csv").set_index(["noise", "dataset"])
+    theirs = published_table()
     clean, noisy = (ours - theirs).loc[0], (ours - theirs).loc[0.25]
     assert clean.shape == noisy.shape == (12, 6)
     assert (clean[["ndc", "crf", "sqe-ead"]].abs() <= 0.01).all(axis=None)
@@ -45,18 +55,15 @@ def test_table_1_meets_the_published_one(run, shared):
     assert (clean.mean().abs() <= 0.4).all()
     assert (noisy.abs() <= 4).all(axis=None)
     assert (noisy.mean().abs() < 1).all()
-    restated = published.table1().pivot(
-        index=["noise", "dataset"], columns="predictor", values="published"
-    )
-    assert_allclose(100 * restated - theirs, 0, atol=1e-9)
     assert len(pd.read_csv("out/versus_published.csv")) == 144
 
 
-def test_the_curves_meet_the_reference(run, shared):
-    common = f"data_dir={shared / 'data'}", "noise=[0,0.25]"
+def test_the_curves_meet_the_reference(run, authors_files):
+    reference = pd.read_csv(outside_data("../reference/curves.csv"))
+    common = authors_files, "noise=[0,0.25]"
     run("experiment=fig5", *common, "out=reject")
     run("experiment=fig3", *common, "dataset=wine", "task.scores=[sm,robust_sm]", "out=sampling")
-    for point in pd.read_csv(shared / "reference/curves.csv").itertuples():
+    for point in reference.itertuples():
         table = pd.read_csv(f"{point.task}/{point.file}")
         rows = table.query(
             "dataset == @point.dataset & noise == @point.noise & score == @point.score"

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from credal_exp import load_run, plot_simplex
 from credal_exp.report import published, statistics
 from tests.conftest import QUICK, ROOT
+from tests.test_figures import check_figures
 
 
 def test_holms_correction_by_hand():
@@ -45,12 +46,14 @@ def test_the_page_shows_everything_in_chromium_with_no_network(run):
     run("dataset=[wine,glass]", "note=<script>document.title='run'</script>", *QUICK)
     address, requests = Path("out/report.html").absolute().as_uri(), []
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        browser = playwright.chromium.launch(executable_path=chromium)
+        page = browser.new_page(viewport={"width": 390, "height": 800})
         page.on("request", lambda request: requests.append(request.url))
         page.goto(address)
         widths = page.eval_on_selector_all("img", "images => images.map(i => i.naturalWidth)")
         first_row = page.locator("table tbody tr").first.inner_text().split()
-        assert page.title() == "credal-exp: setvalued"
+        assert page.title() == "Set-valued predictions on wine and glass"
+        assert page.evaluate("document.documentElement.scrollWidth") == 390  # it fits a phone
         assert "credal-exp cache_dir=cache" in page.inner_text("body")
     assert len(widths) == len(list(Path("out").glob("*.png"))) == 5
     assert min(widths) > 500
@@ -58,7 +61,7 @@ def test_the_page_shows_everything_in_chromium_with_no_network(run):
     assert [url for url in requests if not url.startswith("data:")] == [address]
 
 
-@pytest.mark.parametrize(("task", "cell"), [("setvalued", "100.00"), ("ood", "0.500")])
+@pytest.mark.parametrize(("task", "cell"), [("setvalued", "100.00"), ("ood", "50.00")])
 def test_whole_numbers_are_printed_like_any_score(run, task, cell):
     rows = "".join(f"{10 * (i % 3) + 0.5},{'abc'[i % 3]}\n" for i in range(150))
     Path("perfect.csv").write_text("x,y\n" + rows)
@@ -90,6 +93,7 @@ def test_which_settings_are_the_papers(config, is_papers):
 def test_every_committed_run_opens(run, folder):
     shutil.copytree(folder, "out")
     run("task=report")
+    check_figures("out")
     tables = load_run("out")
     stored = [path for path in Path("out").iterdir() if path.suffix in (".csv", ".parquet")]
     assert set(tables) == {path.stem for path in stored}

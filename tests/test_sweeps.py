@@ -93,7 +93,7 @@ def test_a_sweep_ends_with_one_summary_a_plot_and_paired_tests(run):
     assert summary.pop("ensemble.min_samples_leaf").tolist() == [20] * 12 + [1] * 12
     pd.testing.assert_frame_equal(summary, pd.concat(jobs, ignore_index=True), check_dtype=False)
     large, small = (job.query("predictor == 'ndc'").u65 for job in jobs)
-    assert f"{100 * small.mean():.2f}" in printed.split("averaged over 3 data sets")[1]
+    assert f"{100 * small.mean():.2f}" in printed.split("on average over 3 data sets")[1]
     test = pd.read_csv("out/tests.csv").query("method == 'ndc'").iloc[0]
     assert_allclose(
         [test.lead, test.p], [(large - small).mean(), wilcoxon(large, small).pvalue], 1e-5
@@ -228,3 +228,11 @@ def test_a_comparison_names_every_key_in_which_its_runs_differ(run):
     printed = run("task=compare", "task.runs=[a,b]")
     assert "seed" in printed
     assert "task.folds" in printed
+
+
+def test_predictions_from_several_tables_are_compared(run, iris):
+    iris[::2].to_csv("even.csv", index=False)
+    iris[1::2].to_csv("odd.csv", index=False)
+    printed = run("-m", "task=predict", "dataset=even.csv,odd.csv", "task.input=odd.csv")
+    assert pd.read_csv("out/summary.csv").dataset.tolist() == ["even.csv", "odd.csv"]
+    assert "2 runs of task=predict on “even” and “odd”" in printed

@@ -74,6 +74,6 @@ def test_the_run_counts_and_lists_the_unfamiliar_rows(run, iris, model):
     new.iloc[3, :4] = np.nan
     new.to_csv("new.csv", index=False)
     arguments = "dataset=train.csv", "task.input=new.csv", "task.keep=name", f"task.model={model}"
-    assert "(unfamiliar above 0.99): 2 of 4" in run("task=predict", *arguments)
+    assert "and 2 came out less familiar than 99%" in run("task=predict", *arguments)
     assert (pd.read_csv("out/predictions.csv").unfamiliar > 0.99).tolist() == [0, 0, 1, 1]
     assert "in millimetres" in Path("out/report.html").read_text().split("check these")[1]

@@ -146,7 +146,7 @@ def test_an_awkward_path_gives_the_same_summary(run, messy, folder):
     messy.to_csv(f"{folder}/iris.csv", sep=";", decimal=",", index=False)
     messy.to_csv("iris.csv", index=False)
     printed = run("dataset=iris.csv", *call)
-    assert "150 rows with 5 features (4 number, 1 text)" in printed
+    assert "150 rows with 5 features (4 numeric, 1 text)" in printed
     assert "'species' has 3 classes: setosa (50)" in printed
     run(f"dataset={folder}/iris.csv", f"out={folder}", "cache=false", *call)
     assert Path(folder, "summary.csv").read_bytes() == Path("out/summary.csv").read_bytes()

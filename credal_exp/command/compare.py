@@ -10,7 +10,7 @@ import pandas as pd
 from credal_exp.errors import UserError
 from credal_exp.evaluation.plans import Plan
 from credal_exp.options import Location, Options, Some, option
-from credal_exp.report.compare import HEADLINES
+from credal_exp.report.sweep import HEADLINES
 from credal_exp.run.stored import Run, result_settings
 
 Defaults = Callable[[dict[str, Any]], dict[str, Any]]

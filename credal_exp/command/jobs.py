@@ -85,10 +85,10 @@ class Rebuild:
 
 def _report(run: Run, draft: Path, out: Path, n_jobs: int, say: Say) -> None:
     drawing = partial(workers.on_this_machine, n_jobs=n_jobs, compile_first=False)
-    main_table = build_report(run, draft, drawing)
+    summary = build_report(run, draft, drawing)
     for note in publish(draft, out, run.record, is_rebuild=run.folder == out):
         say(note)
-    say(f"\n{main_table}\n\nReport: {out / 'report.html'}")
+    say(f"\n{summary}\n\nReport: {out / 'report.html'}")
 
 
 def _versions() -> dict[str, str]:

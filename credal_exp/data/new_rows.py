@@ -14,8 +14,8 @@ from credal_exp.data.labels import class_codes, classes_among, labels_in
 from credal_exp.data.reading import ReadOptions
 from credal_exp.data.schema import without_features
 from credal_exp.data.table import Table
-from credal_exp.data.tables import counted
 from credal_exp.errors import UserError
+from credal_exp.wording import count_of, with_counts
 
 
 class NewRows(NamedTuple):
@@ -40,7 +40,7 @@ def read_new_rows(path: Path, training: Template, reading: ReadOptions) -> NewRo
     """Return every row of a file, read as the training rows were."""
     table = read_table(path, reading, training.expected or True)
     new = new_rows_of(table, np.arange(len(table.cells)), training, reading)
-    return new._replace(notes=[f"Read {table.where}: {len(new.X):,} rows.", *new.notes])
+    return new._replace(notes=[f"Read {table.where}: {count_of(len(new.X), 'row')}.", *new.notes])
 
 
 def new_rows_of(
@@ -55,9 +55,9 @@ def new_rows_of(
     found = list(training.schema.surprises(X[~blank] if blank.any() else X))
     notes = []
     if unseen := {name: count for name, count, _ in found if count}:
-        notes.append(f"Cells with a category that training never had: {counted(unseen, None)}.")
+        notes.append(f"Cells with a category that training never had: {with_counts(unseen, None)}.")
     if gaps := {name: count for name, _, count in found if count}:
-        notes.append(f"Gaps in columns that had none in training: {counted(gaps, None)}.")
+        notes.append(f"Gaps in columns that had none in training: {with_counts(gaps, None)}.")
     if blank.any():
         notes.append(f"Rows that have no feature at all: {blank.sum():,}.")
     return NewRows(table, row_numbers, X, labels, notes)

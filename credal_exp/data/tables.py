@@ -1,9 +1,9 @@
 """From a user's table to a data set: its target and its features."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,8 +21,7 @@ from credal_exp.data.schema import Schema
 from credal_exp.data.screening import group_hints, without_non_features, without_recodings
 from credal_exp.data.table import Table
 from credal_exp.errors import UserError
-
-SHOWN = 12
+from credal_exp.wording import count_of, with_counts
 
 
 class Use(NamedTuple):
@@ -96,23 +95,15 @@ def _description(
     classes: Sequence[str],
     n_unlabelled: int,
 ) -> Iterator[str]:
-    kinds = ", ".join(f"{n} {kind}" for kind, n in Counter(f.kind for f in features).items())
+    counts = Counter(feature.kind.replace("number", "numeric") for feature in features)
+    kinds = ", ".join(f"{n:,} {kind}" for kind, n in counts.items())
     left_out = f", and left out {n_unlabelled:,} without a label" if n_unlabelled else ""
-    size = f"{len(y):,} rows with {len(features):,} features"
+    size = f"{len(y):,} rows with {count_of(len(features), 'feature')}"
     yield f"Read {table.where}: {size} ({kinds}){left_out}."
-    counts = dict(zip(classes, np.bincount(y), strict=True))
-    yield f"Target {target!r} has {len(classes)} classes: {counted(counts)}."
+    sizes = dict(zip(classes, np.bincount(y), strict=True))
+    yield f"Target {target!r} has {len(classes)} classes: {with_counts(sizes)}."
     if gaps := {f.name: np.isnan(X[:, j]).sum() for j, f in enumerate(features) if f.has_gaps}:
-        yield f"Columns with gaps: {counted(gaps)}."
-
-
-def counted(counts: Mapping[str, Any], most: int | None = SHOWN) -> str:
-    """Return the first names, each with its count."""
-    pairs = list(counts.items())[:most]
-    shown = [f"{name} ({n if isinstance(n, str) else format(n, ',')})" for name, n in pairs]
-    return ", ".join(
-        shown + [f"and {len(counts) - len(pairs):,} more"] * (len(counts) > len(pairs))
-    )
+        yield f"Columns with gaps: {with_counts(gaps)}."
 
 
 def _check_target(table: Table, target: str, classes: Sequence[str], n: int, trusted: bool) -> None:

@@ -8,8 +8,8 @@ import pandas as pd
 from credal_exp.cache import Arrays
 from credal_exp.credal.arrays import Bools, Ints
 from credal_exp.credal.utilities import contains_truth, sizes, utilities
-from credal_exp.data.tables import counted
 from credal_exp.evaluation.averages import ratio, tidy_table
+from credal_exp.wording import with_counts
 
 MOSTLY = 0.5
 
@@ -68,9 +68,9 @@ def missed_classes(by_class: pd.DataFrame, sets_of: str) -> Iterator[str]:
         worst, others = rows.iloc[0], len(rows) - 1
         whose = f" by {worst.predictor}" if "predictor" in rows else ""
         held = f"held in {round(worst.coverage * worst.rows):,} of {worst.rows:,} rows{whose}"
-        found[str(label)] = held + f", and in under half by {others} more" * bool(others)
+        found[str(label)] = held + (f", and in under half by {others} more" if others else "")
     if found:
-        yield f"{sets_of} mostly miss these classes: {counted(found)}."
+        yield f"{sets_of} mostly miss these classes: {with_counts(found)}."
 
 
 def always_included(marks: Bools, labels: Sequence[str], where: str) -> Iterator[str]:

@@ -18,7 +18,7 @@ from credal_exp.predictors.models import EnsembleModel, Model, Predictor, fit_mo
 Sums = tuple[Arrays, Sequence[str]]  # `class_sums`, and the classes' labels
 
 MOST_STRANGERS = 20
-KINDS = {"held_out": "Held-out training rows", "new": "The new rows that have a label"}
+KINDS = {"held_out": "held-out training rows", "new": "the new rows that have a label"}
 
 
 def held_out_sums(model: Model, predictor: Predictor, training: Training, seed: int) -> Arrays:
@@ -69,16 +69,7 @@ def scores_of(kinds: Mapping[str, Sums]) -> tuple[Arrays, Tables]:
     return numbers, {"by_class": pd.concat(tables, ignore_index=True)} if tables else {}
 
 
-def in_words(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
-    """Yield the scores in a sentence for each kind of rows, and any class that they hide."""
+def missed_in(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
+    """Yield, for each kind of rows, a sentence on any classes that their sets mostly miss."""
     for kind, rows in tables["by_class"].groupby("of", sort=False) if "by_class" in tables else ():
-        n, u65, coverage, size = (
-            tables["summary"][f"{kind}_{name}"][0]
-            for name in ("rows", "u65", "coverage", "mean_size")
-        )
-        if n:
-            yield (
-                f"{KINDS[kind]} ({n:,}) score a u65 of {100 * u65:.1f}. Their sets hold the true "
-                f"class in {coverage:.1%} of them, and have {size:.2f} classes on average."
-            )
-            yield from missed_classes(rows, "Those sets")
+        yield from missed_classes(rows, f"The sets of {KINDS[kind]}")

@@ -1,15 +1,10 @@
 """Writing a run's report: its figures, its tables and the page that holds them."""
 
-import json
-from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
 
-import jinja2
 import matplotlib
-from markupsafe import Markup, escape
 
 from credal_exp.report import (
     alpha,
@@ -22,15 +17,19 @@ from credal_exp.report import (
     setvalued,
     simplex,
 )
-from credal_exp.report.parts import Part, Picture, PrintedTable, Sheet
+from credal_exp.report.glossary import Glossary
+from credal_exp.report.latex import latex
+from credal_exp.report.page import Page
+from credal_exp.report.parts import Opening, Part, Picture, PrintedTable, Sheet
 from credal_exp.report.rendering import save_pictures
 from credal_exp.report.style import STYLE
-from credal_exp.report.tables import cell_rows, latex, markdown
+from credal_exp.report.tables import markdown
 from credal_exp.run.csv_files import write_csv
 from credal_exp.run.stored import Run
 from credal_exp.run.workers import Backend
 
-REPORTS: dict[str, Callable[[Run], Iterable[Part]]] = {
+# Each yields its `Opening` first.
+REPORTS: dict[str, Callable[[Run, Glossary], Iterable[Part]]] = {
     "setvalued": setvalued.parts,
     "reject": curves.reject_parts,
     "sampling": curves.sampling_parts,
@@ -45,44 +44,43 @@ REPORTS: dict[str, Callable[[Run], Iterable[Part]]] = {
     "compare": compare.parts,
 }
 FIGURES_AT_ONCE = 32  # bounds the memory of a report on hundreds of data sets
+NO_FONT = (
+    "No installed font has the characters {}, so the figures show boxes in their place. Install "
+    "one that does, such as Noto Sans CJK for Chinese and Japanese, and run task=report out=FOLDER."
+)
 
 
 def build_report(run: Run, folder: Path, backend: Backend) -> str:
-    """Write the report's files into `folder`, and return the main table as plain text."""
-    blocks: list[dict[str, Any]] = []
-    tables: dict[str | None, list[PrintedTable]] = defaultdict(list)
+    """Write the report's files into `folder`. Return its main table and its opening as text."""
+    words, tables = Glossary(), defaultdict[str | None, list[PrintedTable]](list)
     pictures: list[Picture] = []
+    undrawn: set[str] = set()
     with matplotlib.rc_context(STYLE):
-        for part in REPORTS[run.task](run):
+        parts = iter(REPORTS[run.task](run, words))
+        opening = next(parts)
+        assert isinstance(opening, Opening)
+        page = Page(run, opening, words, folder)
+        for part in parts:
+            page.add(part)
             match part:
                 case Sheet():
                     write_csv(part.values, folder / f"{part.name}.csv")
                 case Picture():
                     pictures.append(part)
-                    blocks.append({"title": part.title, "png": folder / f"{part.name}.png"})
                 case PrintedTable():
                     tables[part.name].append(part)
-                    rows = cell_rows(part, escape, Markup("<b>{}</b>").format)
-                    rows = [[Markup(cell) for cell in row] for row in rows]  # escaped just above
-                    blocks.append({"title": part.title, "rows": rows, "labels": part.label_columns})
-                case _:
-                    blocks.append({"text": part})
             if len(pictures) == FIGURES_AT_ONCE:
-                save_pictures(pictures, folder, backend)
+                undrawn |= save_pictures(pictures, folder, backend)
                 pictures.clear()
-    save_pictures(pictures, folder, backend)
+    undrawn |= save_pictures(pictures, folder, backend)
     for name, group in tables.items():
-        for suffix, spell in ((".md", markdown), (".tex", latex)) if name else ():
-            (folder / f"{name}{suffix}").write_text("\n".join(map(spell, group)), "utf-8")
-    (folder / "report.html").write_text(_page(run, blocks), "utf-8", errors="replace")
+        if name:
+            (folder / f"{name}.md").write_text("\n".join(map(markdown, group)), "utf-8")
+            (folder / f"{name}.tex").write_text(latex(group, f"{run.task}-{name}"), "utf-8")
+    warnings = [NO_FONT.format("".join(sorted(undrawn)[:12]))] if undrawn else []
+    page.write(warnings)
     main = next(iter(tables.values()))
-    main = main if main[0].name else main[:1]
-    return "\n\n".join(f"{table.title}\n{table.cells.to_string(index=False)}" for table in main)
-
-
-def _page(run: Run, blocks: list[dict[str, Any]]) -> str:
-    source = Path(__file__).with_name("page.html").read_text("utf-8")
-    shown = {key: run.record[key] for key in ("config", "datasets", "versions")}
-    settings = json.dumps(shown, indent=2, ensure_ascii=False)
-    template = jinja2.Template(source, autoescape=True)
-    return template.render(record=run.record, blocks=blocks, settings=settings, base64=b64encode)
+    shown = [
+        f"{t.title}\n{t.cells.to_string(index=False)}" for t in main[: None if main[0].name else 1]
+    ]
+    return "\n\n".join([*shown, "\n".join([*opening.sentences, *warnings])])

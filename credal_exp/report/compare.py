@@ -1,193 +1,158 @@
-"""A sweep, or any runs side by side: a table, a plot against each key, and paired tests."""
+"""The report on a sweep, or any runs side by side: a table, plots against each key, and tests."""
 
 from collections.abc import Iterator
-from itertools import combinations, cycle
-from typing import Any, NamedTuple
+from itertools import cycle
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from credal_exp.report import statistics
+from credal_exp.report.glossary import Glossary, in_prose, scale_of, spelled
 from credal_exp.report.parts import (
+    Heading,
+    Opening,
     Part,
     Picture,
     PrintedTable,
     Sheet,
+    best_in_rows,
     file_name,
-    noise_title,
-    per_cent,
-    printed,
 )
-from credal_exp.report.style import DASHES, MARKERS, colour, legend, pages, panels
+from credal_exp.report.ranking import sign_of
+from credal_exp.report.setting import data_of
+from credal_exp.report.significance import tests_table
+from credal_exp.report.style import DASHES, MARKERS, colour, entitle, legend, pages, panels, wrapped
+from credal_exp.report.sweep import Sweep
 from credal_exp.run.stored import Run
+from credal_exp.wording import and_list, count_of
+
+FAR_BEHIND = ("ch0", "majority")
+PANELS_PER_FIGURE = 6
 
 
-class Headline(NamedTuple):
-    """A task's main file, the columns that name its methods, and the measure to compare them by.
-
-    With no `measure`, it is the runs' utility. `sign` is −1 where lower is better.
-    """
-
-    file: str
-    series: tuple[str, ...]
-    measure: str | None = None
-    sign: int = 1
-    in_per_cent: bool = True
-
-
-HEADLINES = {
-    "setvalued": Headline("summary", ("predictor",)),
-    "alpha": Headline("by_alpha", ("predictor",)),
-    "reject": Headline("summary", ("distance", "score"), "aurc", -1),
-    "sampling": Headline("summary", ("distance", "score"), "mean_accuracy"),
-    "ood": Headline("summary", ("ensemble", "score"), "auroc"),
-    "deep": Headline("summary", ("ensemble", "distance"), "credal_u65"),
-    "predict": Headline("summary", (), "mean_size", -1, in_per_cent=False),
-    "train": Headline("summary", (), "held_out_u65"),
-    "decide": Headline("summary", (), "mean_size", -1, in_per_cent=False),
-    "safety": Headline("summary", ("policy",), "helpfulness", in_per_cent=False),
-    "simplex": Headline("members", (), "agrees"),
-}
-
-
-def parts(run: Run) -> Iterator[Part]:
+def parts(run: Run, words: Glossary) -> Iterator[Part]:
     """Yield the report of a sweep, or of `task=compare`."""
-    summary, tests = run.table("summary"), []
-    for task in run.record["tasks"]:
-        headline, rows = HEADLINES[task], summary
-        rows = rows[rows.task == task] if len(run.record["tasks"]) > 1 else rows
-        measure = headline.measure or run.utility
-        differing = [key for key in run.record["keys"] if key not in headline.series]
-        keys = _telling_keys(rows, differing)
-        along = [key for key in differing if key not in keys and rows[key].nunique() > 1]
-        values = _values(rows, headline, measure, keys)
-        title = f"{measure}{' in %' * headline.in_per_cent}" + " at the best α" * (task == "alpha")
-        yield from _table_and_plots(values, keys, along, title, headline, task)
-        tests += _paired_tests(values, keys, headline.sign)
-    if tests:
-        table = pd.concat(tests, ignore_index=True)
-        yield Sheet("tests", table)
-        title = "Wilcoxon's signed-rank tests over the shared data sets, with Holm's correction"
-        yield PrintedTable(title, printed(table, "{:.3g}".format), "tests", label_columns=5)
-    else:
-        yield "There are no paired tests: those need two runs that share two data sets or more."
-    yield PrintedTable("The runs", printed(pd.DataFrame(run.record["runs"])), label_columns=2)
+    summary, tasks = run.table("summary"), run.record["tasks"]
+    sweeps = [
+        Sweep(run, task, summary[summary.task == task] if len(tasks) > 1 else summary, words)
+        for task in tasks
+    ]
+    keys, runs = run.record["keys"], count_of(len(run.record["runs"]), "run")
+    what = f"This compares {runs} of {and_list(f'task={task}' for task in tasks)} on {data_of(run)}"
+    what += f", which differ in {and_list(keys)}." if keys else "."
+    yield Opening(f"A comparison of {runs}", [what, _outcome(sweeps[0]), _verdict(sweeps[0])])
+    for sweep in sweeps:
+        yield _table(sweep)
+        yield from _pictures(sweep)
+    if tested := [sweep for sweep in sweeps if sweep.tests]:
+        yield Heading("Which differences are significant")
+        yield Sheet("tests", pd.concat([t for s in tested for t in s.tests], ignore_index=True))
+        yield from (_printed_tests(sweep) for sweep in tested)
+    yield Heading("The runs")
+    cells = words.cells(pd.DataFrame(run.record["runs"]))
+    yield PrintedTable("Each run's folder and command", cells, label_columns=2)
 
 
-def _telling_keys(rows: pd.DataFrame, keys: list[str]) -> list[str]:
-    """Return the keys without those that only follow from the ones before them."""
-    kept: list[str] = []
-    for key in keys:
-        if len(rows[[*kept, key]].drop_duplicates()) > max(
-            len(rows[kept].drop_duplicates()) * bool(kept), 1
-        ):
-            kept.append(key)
-    return kept
-
-
-def _values(rows: pd.DataFrame, headline: Headline, measure: str, keys: list[str]) -> pd.DataFrame:
-    """Return the `value` of each variant of the keys, `noise`, `dataset` and `method`."""
-    series = [name for name in headline.series if rows[name].nunique() > 1] or headline.series[-1:]
-    table = rows.reindex(columns=[*keys, "noise", "dataset"]).fillna({"noise": 0})
-    table = table.astype(dict.fromkeys([*keys, "dataset"], "str")).fillna("")
-    table["method"] = rows[list(series)].agg(" ".join, axis=1) if series else measure
-    groups = rows[measure].astype(float).groupby([table[name] for name in table], sort=False)
+def _outcome(sweep: Sweep) -> str:
+    """Return a sentence on the best method and variant, at the first noise rate."""
+    noise, variant = sweep.values.noise[0], [*sweep.keys, "method"]
+    rows = sweep.values[sweep.values.noise == noise]
+    shared = rows.pivot_table("value", "dataset", variant, sort=False).dropna()
+    if shared.empty:
+        return "No data set is in all of them, so no mean can rank them."
+    means = shared.mean().rename("value").reset_index()
+    best = means.loc[(sign_of(sweep.measure) * means.value).idxmax()]
+    whose = [sweep.labels[best.method]] * bool(sweep.series)
+    whose += [sweep.described(best[sweep.keys])] * bool(sweep.keys)
+    setting = f" with {sweep.words.noise(noise)}" if sweep.values.noise.nunique() > 1 else ""
     return (
-        groups.agg("max" if headline.file == "by_alpha" else "mean").rename("value").reset_index()
+        f"The {'highest' if sign_of(sweep.measure) > 0 else 'lowest'} "
+        f"{sweep.words.in_sentence(sweep.measure)}{setting} is "
+        f"{in_prose(sweep.measure, best.value)}{sweep.over(len(shared))}"
+        + (f", for {' with '.join(whose)}" if whose else "")
+        + "."
     )
 
 
-def _table_and_plots(
-    values: pd.DataFrame,
-    keys: list[str],
-    along: list[str],
-    title: str,
-    headline: Headline,
-    task: str,
-) -> Iterator[Part]:
-    """Yield the table and plots against `keys`. The keys `along` change together with those."""
-    # A mean over data sets is comparable only if every variant has the same ones.
-    datasets = values.groupby([*keys, "noise"]).dataset.agg(frozenset)
-    is_averaged = datasets.nunique() == 1 and (bool(keys) or values.noise.nunique() > 1)
-    axes = [*keys, *["noise"] * (values.noise.nunique() > 1), *["dataset"] * (not is_averaged)]
-    means = values.groupby([*axes, "method"], sort=False).value.mean().reset_index()
-    if is_averaged and (count := len(datasets.iloc[0])) > 1:
-        title += f", averaged over {count} data sets"
-    if along:
-        title += f", of runs that also differ in {', '.join(along)}"
+def _verdict(sweep: Sweep) -> str:
+    """Return a sentence on the tests."""
+    if not sweep.tests:
+        return (
+            "There are no paired tests: those are for runs that differ in a setting, and "
+            "share two data sets or more."
+        )
+    n_sets = sweep.values.dataset.nunique()
+    needed = statistics.fewest_data_sets(min(map(len, sweep.tests)))
+    if n_sets < needed:
+        return (
+            f"{n_sets} data sets are too few for the tests to find any difference between the "
+            f"runs: that takes at least {needed}."
+        )
+    sweep.words.explain("significant")
+    p = pd.concat(sweep.tests).p_holm
+    found = count_of(int((p < statistics.LEVEL).sum()), "significant difference")
+    return f"The {count_of(len(p), 'paired test')} over the data sets found {found}."
 
-    wide = means.pivot_table("value", axes, "method", sort=False).rename_axis(columns=None)
-    score = headline.sign * wide.round(4)
-    best = score.eq(score.max(axis=1), axis=0).reset_index(drop=True) & (wide.shape[1] > 1)
-    cells = printed(wide, per_cent if headline.in_per_cent else "{:.4g}".format)
-    cells = pd.concat(
-        [printed(wide.index.to_frame(index=False)), cells.reset_index(drop=True)], axis=1
+
+def _table(sweep: Sweep) -> PrintedTable:
+    """Return the `means`, with a column for each method."""
+    wide = sweep.means.pivot_table("value", sweep.axes, "method", sort=False)
+    values = wide.map(lambda value: spelled(sweep.measure, value)).rename(columns=sweep.labels)
+    names = wide.index.to_frame(index=False)
+    names = [names[sweep.keys], sweep.words.cells(names.drop(columns=sweep.keys))]
+    cells = pd.concat([*names, values.reset_index(drop=True)], axis=1)
+    best = best_in_rows(sign_of(sweep.measure) * wide)
+    return PrintedTable(sweep.title, cells, "summary", best, len(sweep.axes))
+
+
+def _pictures(sweep: Sweep) -> Iterator[Picture]:
+    """Yield the plots against each key."""
+    behind = [sweep.labels[name] for name in FAR_BEHIND if name in sweep.labels]
+    aside = (
+        f". Only in the table, to keep the scale readable: {', '.join(behind)}" if behind else ""
     )
-    yield PrintedTable(title, cells, "summary", best, len(axes))
-
-    means["value"] *= 100 if headline.in_per_cent else 1
-    behind = [name for name in ("ch0", "majority") if name in wide]
-    aside = f". Far below the others, and only in the table: {', '.join(behind)}" * bool(behind)
-    means = means[~means.method.isin(behind)]
-    for key in keys or axes[:1]:
-        others = [name for name in axes if name != key]
-        cases = means[others].apply(_described, axis=1) if others else pd.Series("", means.index)
-        for suffix, shown in pages(cases):
-            figure = _against(means, cases, shown, key, title.partition(",")[0])
-            name = file_name(f"{task}_by_{key}{suffix}")
-            yield Picture(f"{title}, against {key}{aside}", name, figure)
+    means = sweep.means[~sweep.means.method.isin(FAR_BEHIND)]
+    for key in sweep.keys or sweep.axes[:1]:
+        others = [name for name in sweep.axes if name != key]
+        cases = means[others].apply(sweep.described, axis=1) if others else ""
+        for suffix, shown in pages(means.assign(case=cases).case, PANELS_PER_FIGURE):
+            figure = _against(sweep, means.assign(case=cases), shown, key)
+            name = file_name(f"{sweep.task}_by_{key}{suffix}")
+            yield Picture(f"{sweep.title}, against {key}{aside}", name, figure)
 
 
-def _described(case: pd.Series) -> str:
-    def word(key: str, value: object) -> str:
-        if key == "noise":
-            return noise_title(float(str(value)))
-        return str(value) if key in ("dataset", "run") else f"{key}={value}"
+def _printed_tests(sweep: Sweep) -> PrintedTable:
+    """Return the table of the tests."""
+    tests = pd.concat(sweep.tests, ignore_index=True)
+    tests[["method", "versus"]] = tests[["method", "versus"]].map(sweep.labels.get)
+    title = f"Paired tests of the {sweep.words.in_sentence(sweep.measure)} between the runs"
+    return tests_table(title, tests, sweep.measure, sweep.words)
 
-    return ", ".join(word(str(key), value) for key, value in case.items())
 
-
-def _against(
-    means: pd.DataFrame, cases: pd.Series, shown: list[str], key: str, label: str
-) -> Figure:
+def _against(sweep: Sweep, means: pd.DataFrame, shown: list[str], key: str) -> Figure:
     """Return a panel for each case, with a line for each method. The key's values are evenly
     spaced, and joined only if they are numbers."""
     ticks = pd.Series(means[key].unique())
     numbers = pd.to_numeric(ticks, errors="coerce")
     ticks = pd.Index(ticks[numbers.sort_values(kind="stable").index])
+    names = [f"{100 * t:g}%" if key == "noise" else wrapped(str(t), 1.2) for t in ticks]
+    slant: Any = {"rotation": 30, "ha": "right"} if len("".join(names)) > 30 else {}
     looks = dict(zip(means.method.unique(), zip(cycle(MARKERS), cycle(DASHES)), strict=False))
-    figure, grid = panels(len(shown), 2, (3.5, 3))
+    figure, grid = panels(len(shown), 2, (3.5, 2.5))
     entries = {}
     for axes, case in zip(grid, shown, strict=True):
-        for method, rows in means[cases == case].groupby("method", sort=False):
+        for method, rows in means[means.case == case].groupby("method", sort=False):
             line = pd.Series(rows.value.array, ticks.get_indexer(rows[key])).sort_index()
             marker, dash = looks[method]
             look: Any = {"marker": marker, "linestyle": dash if numbers.notna().any() else "none"}
-            (entries[method],) = axes.plot(line, color=colour(method), fillstyle="none", **look)
-        names = [str(tick) for tick in ticks]
-        slant: Any = {"rotation": 30, "ha": "right"} if len("".join(names)) > 30 else {}
+            (entries[sweep.labels[method]],) = axes.plot(
+                scale_of(sweep.measure) * line, color=colour(method), fillstyle="none", **look
+            )
         axes.set_xticks(range(len(ticks)), names, **slant)
-        axes.set(title=case, xlabel=key, ylabel=label, xlim=(-0.3, len(ticks) - 0.7))
+        axes.set(
+            xlabel=key, ylabel=sweep.words.with_unit(sweep.measure), xlim=(-0.3, len(ticks) - 0.7)
+        )
+        entitle(axes, case)
     legend(figure, entries)
     return figure
-
-
-def _paired_tests(values: pd.DataFrame, keys: list[str], sign: int) -> list[pd.DataFrame]:
-    """Test each method against itself in another variant, and against one that takes its place."""
-    tests = []
-    for noise, rows in values.groupby("noise", sort=False) if keys else ():
-        variants = {
-            _described(own[keys].iloc[0]): own.pivot_table("value", "dataset", "method", sort=False)
-            for _, own in rows.groupby(keys, sort=False)
-        }
-        found = [
-            {"noise": noise, "run": a, "method": m, "versus_run": b, "versus": n}
-            | statistics.signed_rank(leads)
-            for (a, first), (b, second) in combinations(variants.items(), 2)
-            for m in first
-            for n in second
-            if (m == n or (m not in second and n not in first))
-            and len(leads := sign * (first[m] - second[n]).dropna()) > 1
-        ]
-        tests += [statistics.with_holm(pd.DataFrame(found))] if found else []
-    return tests

@@ -1,42 +1,77 @@
-"""How well each score detects unfamiliar rows."""
+"""The report on how well each score detects unfamiliar rows."""
 
 from collections.abc import Iterator
-from itertools import cycle
 
-from credal_exp.report.parts import Part, Picture, PrintedTable, printed
-from credal_exp.report.style import DASHES, GREY, PALETTE, curve, legend, pages, panels
+import pandas as pd
+from matplotlib.figure import Figure
+
+from credal_exp.report.glossary import Glossary, in_prose, spelled
+from credal_exp.report.parts import Opening, Part, Picture, PrintedTable, best_in_rows
+from credal_exp.report.setting import data_of, ensemble_of
+from credal_exp.report.style import DASHES, GREY, PALETTE, curve, entitle, legend, pages, panels
 from credal_exp.run.stored import Run
+from credal_exp.wording import count_of
+
+KEYS = ["dataset", "ensemble"]
 
 
-def parts(run: Run) -> Iterator[Part]:
+def parts(run: Run, words: Glossary) -> Iterator[Part]:
     """Yield the report of `task=ood`."""
-    summary, roc, keys = run.table("summary"), run.table("roc"), ["dataset", "ensemble"]
-    auroc = summary.pivot_table("auroc", keys, "score", sort=False).rename_axis(columns=None)
-    best = auroc.eq(auroc.max(axis=1), axis=0).reset_index(drop=True)
-    cells = printed(auroc.reset_index(), "{:.3f}".format)
-    title = "AUROC" + "; entropy_gap is the credal score" * ("entropy_gap" in auroc)
-    yield PrintedTable(title, cells, "summary", best, 2)
+    summary, roc = run.table("summary"), run.table("roc")
+    yield _opening(run, summary, words)
+    auroc = summary.pivot_table("auroc", KEYS, "score", sort=False)
+    values = auroc.map(lambda value: spelled("auroc", value)).rename(columns=words.score)
+    cells = [words.cells(auroc.index.to_frame()), values.reset_index(drop=True)]
+    title = f"{words.with_unit('auroc')} of each score. The best of each row is bold."
+    yield PrintedTable(title, pd.concat(cells, axis=1), "summary", best_in_rows(auroc), len(KEYS))
+
+    for suffix, datasets in pages(roc.dataset):
+        title = "Unfamiliar against familiar rows that are flagged. The diagonal is chance."
+        yield Picture(title, f"roc{suffix}", _curves(roc[roc.dataset.isin(datasets)], words))
+
     if "relative_likelihood" in summary.ensemble.array:
         members = run.table("likelihood")
         short = ", ".join(map(str, members.member[members.fell_short])) or "none"
+        cells = words.cells(members.drop(columns="fell_short"), ["wanted", "reached"])
         title = f"Relative likelihoods. Members that never reached theirs: {short}"
-        yield PrintedTable(title, printed(members), "summary")
+        yield PrintedTable(title, cells, "likelihood")
 
-    for suffix, datasets in pages(roc.dataset):
-        cases = roc[roc.dataset.isin(datasets)].groupby(keys, sort=False)
-        figure, grid = panels(cases.ngroups, 4, (2.7, 2.5) if cases.ngroups > 2 else (3.8, 3.3))
-        entries = {}
-        for axes, (names, case) in zip(grid, cases, strict=True):
-            axes.axline((0, 0), slope=1, color=GREY, linewidth=0.6)
-            for (score, rows), shade, dash in zip(
-                case.groupby("score", sort=False), cycle(PALETTE), cycle(DASHES), strict=False
-            ):
-                look = {"color": shade, "linestyle": dash}
-                entries[score] = curve(axes, rows.false_alarms, rows.detection_rate, **look)
-            axes.set(
-                title=", ".join(names),
-                xlabel="familiar rows flagged",
-                ylabel="unfamiliar rows flagged",
-            )
-        legend(figure, entries, columns=5 if cases.ngroups > 2 else 3)
-        yield Picture("ROC curves", f"roc{suffix}", figure)
+
+def _opening(run: Run, summary: pd.DataFrame, words: Glossary) -> Opening:
+    rows = summary[summary.ensemble == summary.ensemble[0]]
+    means = (
+        rows.groupby("score", sort=False).auroc.mean().sort_values(ascending=False, kind="stable")
+    )
+    if "classes" in run.record["datasets"][0]:
+        what = f"on {data_of(run)}: each class in turn is kept from {ensemble_of(run)}"
+        what += ", and its rows should then seem unfamiliar"
+    else:
+        familiar, *_, other = (data["name"] for data in run.record["datasets"])
+        what = f"on images: {ensemble_of(run)} learns from {familiar}"
+        what += f", and those of {other} should then seem unfamiliar"
+    best, *others = (f"{words.score(s)} ({in_prose('auroc', v)})" for s, v in means.items())
+    sentences = [
+        f"This run compared {count_of(len(means), 'score')} {what}.",
+        f"{best} has the best {words.measure('auroc')}{' on average' * (len(rows) > len(means))}"
+        + (f", and {others[0]} is next" if others else "")
+        + "; chance gives 50%.",
+    ]
+    return Opening(f"Detecting unfamiliar rows in {data_of(run)}", sentences)
+
+
+def _curves(roc: pd.DataFrame, words: Glossary) -> Figure:
+    cases = roc.groupby(KEYS, sort=False)
+    figure, grid = panels(cases.ngroups, 4, (2, 1.8) if cases.ngroups > 2 else (3.2, 2.9))
+    entries = {}
+    for axes, ((dataset, ensemble), case) in zip(grid, cases, strict=True):
+        axes.axline((0, 0), slope=1, color=GREY, linewidth=0.6)
+        for place, (score, rows) in enumerate(case.groupby("score", sort=False)):
+            lap, shade = divmod(place, len(PALETTE))
+            look = {"color": PALETTE[shade], "linestyle": DASHES[(shade + lap) % len(DASHES)]}
+            line = curve(axes, 100 * rows.false_alarms, 100 * rows.detection_rate, **look)
+            entries[words.score(score)] = line
+        entitle(axes, dataset, *[words.ensemble(ensemble)] * (roc.ensemble.nunique() > 1))
+    figure.supxlabel(words.with_unit("false_alarms"))
+    figure.supylabel(words.with_unit("detection_rate"))
+    legend(figure, entries)
+    return figure

@@ -1,7 +1,7 @@
 """What a report is made of."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -9,8 +9,24 @@ from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
+class Opening:
+    """The report's title, and two or three sentences on what was run and what came out."""
+
+    title: str
+    sentences: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Heading:
+    """The start of a section."""
+
+    title: str
+
+
+@dataclass(frozen=True)
 class PrintedTable:
-    """Cells as text. With a `name`, it is also written as Markdown and LaTeX."""
+    """Cells as text, of which `bold` marks some. With a `name`, it is also written as Markdown and
+    LaTeX."""
 
     title: str
     cells: pd.DataFrame
@@ -36,33 +52,13 @@ class Sheet:
     values: pd.DataFrame
 
 
-Part = PrintedTable | Picture | Sheet | str
+Part = Opening | Heading | PrintedTable | Picture | Sheet | str
 
 
-def printed(values: pd.DataFrame, spell: Callable[[float], str] | None = None) -> pd.DataFrame:
-    """Return a frame as text, with an empty cell for an undefined value.
-
-    `spell` is for every number, since a CSV file does not tell a perfect score from a count.
-    """
-
-    def cell(value: object) -> str:
-        if pd.isna(value):
-            return ""
-        if spell and isinstance(value, int | float):
-            return spell(value)
-        return f"{value:.4g}" if isinstance(value, float) else str(value)
-
-    return values.astype(object).map(cell)
-
-
-def per_cent(value: float) -> str:
-    """Spell a fraction in per cent, as the paper does."""
-    return f"{100 * value:.2f}"
-
-
-def noise_title(noise: float) -> str:
-    """Return a noise rate in words."""
-    return f"{100 * noise:g}% label noise" if noise else "clean labels"
+def best_in_rows(values: pd.DataFrame) -> pd.DataFrame:
+    """Mark the values that are printed as their row's greatest, if it has several."""
+    shown = values.round(4).reset_index(drop=True)
+    return shown.eq(shown.max(axis=1), axis=0) & (values.shape[1] > 1)
 
 
 def file_name(words: str) -> str:

@@ -1,65 +1,175 @@
-"""Which differences between methods are real: the tests' tables, and their diagram."""
+"""Methods side by side over data sets: their scores, and which leads are significant."""
 
-from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from math import comb
 from typing import Any
 
 import pandas as pd
-from matplotlib.axes import Axes
 
 from credal_exp.report import statistics
-from credal_exp.report.parts import Part, Picture, PrintedTable, Sheet, noise_title, printed
-from credal_exp.report.style import BLACK, colour, panels
+from credal_exp.report.glossary import Glossary, in_prose, spelled
+from credal_exp.report.parts import PrintedTable, best_in_rows
+from credal_exp.wording import and_list, count_of
+
+LOWER_IS_BETTER = ("aurc", "mean_cost", "mean_size")
 
 
-def parts(summary: pd.DataFrame, method: str, measure: str, sign: int = 1) -> Iterator[Part]:
-    """Yield the comparison of the methods in the column `method`, over the data sets, if there are
-    several of both. `sign` is −1 if a lower `measure` is better."""
-    if min(summary.dataset.nunique(), summary[method].nunique()) < 2:
-        return
-    keys = [key for key in ("noise", "distance") if key in summary]
-    cases = summary.groupby(keys, sort=False)
-    figure, grid = panels(cases.ngroups, 1, (7, 1 + 0.12 * summary[method].nunique()))
-    all_ranks, all_tests = [], []
-    for axes, (values, rows) in zip(grid, cases, strict=True):
-        case: dict[str, Any] = dict(zip(keys, values, strict=True))
-        scores = sign * rows.pivot_table(measure, "dataset", method, sort=False)
-        ranks, tests = statistics.mean_ranks(scores), statistics.pairwise(scores)
-        p = statistics.friedman(scores)
-        _critical_differences(axes, ranks, tests)
-        setting = ", ".join([noise_title(values[0]), *values[1:]])
-        overall = "" if pd.isna(p) else f" (Friedman's p = {p:.2g})"
-        axes.set_title(f"Mean rank over {len(scores)} data sets, {setting}{overall}")
-        columns = {method: ranks.index, "mean_rank": ranks.array, "friedman_p": p}
-        all_ranks.append(pd.DataFrame(case | columns))
-        all_tests.append(pd.DataFrame(case | dict(tests.rename(columns={"predictor": method}))))
-    figure.supxlabel(f"A bar joins {method}s that do not differ at {statistics.LEVEL}", fontsize=8)
-    yield Picture(f"Critical-difference diagram of {measure}", "critical_difference", figure)
-    for name, title, tables, labels in (
-        ("ranks", f"Mean ranks by {measure}, and Friedman's test", all_ranks, 1),
-        (
-            "tests",
-            f"Wilcoxon's signed-rank tests of {measure}, with Holm's correction",
-            all_tests,
-            2,
-        ),
-    ):
-        table = pd.concat(tables, ignore_index=True)
-        yield Sheet(name, table)
-        yield PrintedTable(title, printed(table, "{:.3g}".format), name, None, len(keys) + labels)
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """One `measure` of the methods in the column `method` of some `rows`, which have one `case`:
+    the same noise, and any distance."""
+
+    rows: pd.DataFrame
+    method: str
+    measure: str
+    case: dict[str, Any]
+    words: Glossary
+
+    @classmethod
+    def of_each_case(
+        cls, summary: pd.DataFrame, method: str, measure: str, words: Glossary
+    ) -> list["Ranking"]:
+        """Return the rankings of a run's summary."""
+        keys = [key for key in ("noise", "distance") if key in summary]
+        return [
+            cls(rows, method, measure, dict(zip(keys, values, strict=True)), words)
+            for values, rows in summary.groupby(keys, sort=False)
+        ]
+
+    @property
+    def setting(self) -> str:
+        """The case in words."""
+        noise, distance = self.words.noise(self.case["noise"]), self.case.get("distance")
+        return f"{noise} and the distance {self.words.distance(distance)}" if distance else noise
+
+    @cached_property
+    def merits(self) -> pd.DataFrame:
+        """The measure for each data set and method, turned so that greater is better."""
+        return sign_of(self.measure) * self.wide(self.measure)
+
+    @cached_property
+    def tests(self) -> pd.DataFrame:
+        """The test of each pair of methods."""
+        return statistics.pairwise(self.merits)
+
+    @property
+    def best(self) -> str:
+        """The method with the best mean."""
+        return self._order[0]
+
+    @property
+    def has_tests(self) -> bool:
+        """Whether there are several data sets and several methods."""
+        return min(self.merits.shape) > 1
+
+    @property
+    def has_power(self) -> bool:
+        """Whether there are enough data sets for a test to be significant."""
+        return self.has_tests and len(self.merits) >= self._fewest_data_sets
+
+    def label(self, name: str) -> str:
+        """Return a method's name for readers."""
+        return self.words.method(self.method)(name)
+
+    def wide(self, column: str) -> pd.DataFrame:
+        """Return a column's values, with a row for each data set and a column for each method."""
+        table = self.rows.pivot(index="dataset", columns=self.method, values=column)
+        return table.loc[self.rows.dataset.unique(), self.rows[self.method].unique()]
+
+    def cells(self, column: str, like: str | None = None) -> pd.DataFrame:
+        """Return `wide` as text, spelled `like` some measure, and in a last row any mean."""
+        return _with_mean(self.wide(column)).map(lambda value: spelled(like or column, value))
+
+    def printed(
+        self, title: str, cells: pd.DataFrame, name: str, bold: pd.DataFrame | None = None
+    ) -> PrintedTable:
+        """Return a table of `cells` in the layout of `wide`."""
+        cells = cells.rename(columns=self.label).rename_axis(index="Data set", columns=None)
+        return PrintedTable(title, cells.reset_index(allow_duplicates=True), name, bold)
+
+    def table(self, name: str, with_errors: bool = False) -> PrintedTable:
+        """Return the measure's table, perhaps with standard errors and marks of significance."""
+        cells, title = self.cells(self.measure), self.words.with_unit(self.measure)
+        if with_errors:
+            self.words.explain("standard error")
+            errors = self.wide(f"{self.measure}_se").map(self._error).to_numpy()
+            cells.iloc[: len(errors)] += errors
+            title += " ± one standard error"
+        title += f", with {self.setting}."
+        title += " The best of each row is bold." if cells.shape[1] > 1 else ""
+        if with_errors and self.has_power:
+            self.words.explain("significant")
+            cells.iloc[-1] += [("†" if method in self._behind_the_best else "") for method in cells]
+            title += f" † marks a significant lead of {self.label(self.best)}."
+        return self.printed(title, cells, name, best_in_rows(_with_mean(self.merits)))
+
+    def outcome(self) -> str:
+        """Return the clause that names the best two methods, and their scores."""
+        means, label = self.wide(self.measure).mean(), self.words.in_sentence(self.measure)
+        first, *others = ((self.label(m), in_prose(self.measure, means[m])) for m in self._order)
+        where = " on average" if len(self.merits) > 1 else ""
+        if not others:
+            return f"with {self.setting}, the {label} of {first[0]} is {first[1]}{where}"
+        return (
+            f"with {self.setting}, {first[0]} has the best {label}{where} ({first[1]}), "
+            f"and {others[0][0]} is next ({others[0][1]})"
+        )
+
+    def verdict(self) -> str:
+        """Return a sentence on the significance of the best method's leads."""
+        if not self.has_power:
+            return self.too_few()
+        self.words.explain("significant")
+        behind, best = [*map(self.label, self._behind_the_best)], self.label(self.best)
+        start = f"With {self.words.noise(self.case['noise'])}"
+        if not behind:
+            return f"{start}, no lead of {best} is significant."
+        if len(behind) == len(self._order) - 1:
+            return f"{start}, every lead of {best} is significant."
+        over = and_list(behind) if len(behind) <= 4 else count_of(len(behind), self.method)
+        return f"{start}, the lead of {best} is significant only over {over}."
+
+    def too_few(self) -> str:
+        """Return the sentence for a test that has no power."""
+        n, k = self.merits.shape
+        return (
+            f"{n} data sets are too few for the test to find any difference among "
+            f"{k} {self.method}s: that takes at least {self._fewest_data_sets}."
+        )
+
+    @cached_property
+    def _order(self) -> list[str]:
+        return list(self.merits.mean().sort_values(ascending=False, kind="stable").index)
+
+    @property
+    def _fewest_data_sets(self) -> int:
+        return statistics.fewest_data_sets(comb(self.merits.shape[1], 2))
+
+    @property
+    def _behind_the_best(self) -> list[str]:
+        tests = self.tests[self.tests.p_holm < statistics.LEVEL]
+        return list(tests.versus[tests.predictor == self.best])
+
+    def _error(self, error: float) -> str:
+        return "" if pd.isna(error) else f" ± {spelled(self.measure, error)}"
 
 
-def _critical_differences(axes: Axes, ranks: pd.Series, tests: pd.DataFrame) -> None:
-    n, runs = len(ranks), statistics.cliques(list(ranks.index), tests)
-    top = 0.5 * len(runs) + 1
-    for i, (name, rank) in enumerate(ranks.items()):
-        on_left = i < n / 2
-        edge, depth = (0.9, top + i) if on_left else (n + 0.1, top + n - 1 - i)
-        axes.plot([rank, rank, edge], [0, depth, depth], color=colour(name), clip_on=False)
-        side = "right" if on_left else "left"
-        axes.text(edge, depth, f" {name} ({rank:.2f}) ", ha=side, va="center")
-    for level, run in enumerate(runs, start=1):
-        axes.plot(ranks.iloc[list(run)], [0.5 * level] * 2, color=BLACK, linewidth=3)
-    axes.set(xlim=(0.9, n + 0.1), ylim=(top + n / 2, 0), xticks=range(1, n + 1), yticks=[])
-    axes.xaxis.tick_top()
-    axes.spines[["left", "bottom"]].set_visible(False)
-    axes.spines["top"].set_visible(True)
+def findings(rankings: list[Ranking]) -> list[str]:
+    """Return one or two sentences on what came out: in the first case, and at the last noise."""
+    first = rankings[0]
+    alike = [r for r in rankings if r.case.get("distance") == first.case.get("distance")]
+    outcomes = "; ".join(ranking.outcome() for ranking in dict.fromkeys([first, alike[-1]]))
+    return [
+        f"{outcomes[0].upper()}{outcomes[1:]}.",
+        *([first.verdict()] if first.has_tests else []),
+    ]
+
+
+def sign_of(measure: str) -> int:
+    """Return −1 if less of a measure is better, and else 1."""
+    return -1 if measure in LOWER_IS_BETTER else 1
+
+
+def _with_mean(table: pd.DataFrame) -> pd.DataFrame:
+    return pd.concat([table, table.mean().to_frame("mean").T]) if len(table) > 1 else table

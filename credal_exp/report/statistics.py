@@ -1,5 +1,6 @@
 """Comparing methods over data sets: ranks, Friedman's test, and Wilcoxon's with Holm's rule."""
 
+import math
 from itertools import combinations
 
 import numpy as np
@@ -57,8 +58,16 @@ def holm(p: Floats) -> Floats:
     return np.minimum(adjusted, 1)
 
 
+def fewest_data_sets(n_tests: int) -> int:
+    """Return the number of data sets below which none of so many tests can be significant.
+
+    Even a method that wins on all n of them has a p of 2 / 2ⁿ, which Holm's rule multiplies.
+    """
+    return math.floor(math.log2(2 * n_tests / LEVEL)) + 1
+
+
 def cliques(ranked: list[str], tests: pd.DataFrame) -> list[tuple[int, int]]:
-    """Return the first and last position of each longest run in which no pair differs."""
+    """Return the first and last position of each longest run with no significant pair."""
     significant = tests[tests.p_holm < LEVEL]
     differ = set(zip(significant.predictor, significant.versus, strict=True))
     runs: list[tuple[int, int]] = []

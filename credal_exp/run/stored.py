@@ -9,7 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from credal_exp.errors import UserError
 from credal_exp.run.csv_files import column_names, read_csv
@@ -77,14 +80,45 @@ class Run:
         except (OSError, ValueError, KeyError) as error:
             raise UserError(f"{self.folder / name}.csv is missing or damaged: {error}") from error
 
+    def missed_rows(self, dataset: str, noise: float, predictor: str) -> pd.DataFrame:
+        """Return the `row`, `truth` and `set` where a set of the first repeat lacks the truth."""
+        case = {"dataset": dataset, "predictor": predictor, "repeat": 0}
+        filters = [(name, "=", value) for name, value in case.items()]
+        with (self.folder / "rows.parquet").open("rb") as file:
+            rows = pq.read_table(file, columns=["noise", "row", "truth", "set"], filters=filters)
+        rows = rows.filter(np.isclose(rows["noise"], noise, rtol=1e-5, atol=0)).combine_chunks()
+        owners = pc.list_parent_indices(rows["set"])
+        held = owners.filter(pc.equal(pc.list_flatten(rows["set"]), rows["truth"].take(owners)))
+        missed = rows.take(np.setdiff1d(np.arange(len(rows)), held)).sort_by("row")
+        return missed.drop_columns("noise").to_pandas()
+
     def _has_named_rows(self) -> bool:
         return self.task == "decide" and not self.config["task"]["input"].lower().endswith(".npy")
 
 
 def load_run(folder: str | os.PathLike[str]) -> dict[str, pd.DataFrame]:
-    """Return the tables of a run folder, by their files' names without the ending.
+    """Return the tables of a run folder, from this release or any earlier one.
 
-    Names and labels are text, as they were typed. In `rows`, a `set` is a list of labels.
+    Parameters
+    ----------
+    folder : path
+        The `out` of a run.
+
+    Returns
+    -------
+    dict of str to pandas.DataFrame
+        Each table, by its file's name without the ending. Names and labels are text, as they were
+        typed. In the table `rows`, a `set` is a list of labels.
+
+    Examples
+    --------
+    >>> from credal_exp.cli import main
+    >>> status = main(["task=simplex", "cache=false", "out=picture"])  # doctest: +ELLIPSIS
+    <BLANKLINE>
+    The representative
+    ...
+    >>> sorted(load_run("picture"))
+    ['members']
     """
     run, tables = Run.open(Path(folder).expanduser()), {}
     for path in (run.folder / Path(name).name for name in run.record["files"]):

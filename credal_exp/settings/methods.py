@@ -13,7 +13,8 @@ from credal_exp.credal.costs import Costs
 from credal_exp.credal.deciders import AtLevel, BayesSet, CautiousSet
 from credal_exp.credal.distances import FLOOR, Convex, Distance, as_distance
 from credal_exp.credal.rules import CredalRule
-from credal_exp.credal.utilities import Utility
+from credal_exp.credal.scores import SCORES
+from credal_exp.credal.utilities import UTILITIES, Utility
 from credal_exp.ensembles.kinds import is_frozen
 from credal_exp.options import OpenFraction, Options, option
 from credal_exp.predictors.models import OnPool, Predictor, Standalone, calibrated_decider
@@ -38,10 +39,10 @@ PREDICTORS: dict[str, Callable[[Aim], Predictor]] = {
 
 def named(methods: Iterable[MethodName], taken: Collection[str] = ()) -> dict[str, MethodName]:
     """Return methods by their names in the output. A user's is named by its last part, unless
-    another has that name."""
+    another one, or a built-in one, has that name."""
     methods = list(methods)
     names = [names_of(method) if is_own(method) else (str(method),) * 2 for method in methods]
-    short = [*taken, *(name for name, _ in names)]
+    short = [*taken, *PREDICTORS, *SCORES, *UTILITIES, *(name for name, _ in names)]
     return {
         name if short.count(name) == 1 else longer: method
         for (name, longer), method in zip(names, methods, strict=True)

@@ -26,6 +26,7 @@ from credal_exp.predictors.models import always_in_sets, fit_models
 from credal_exp.run.units import Unit
 from credal_exp.settings.model_options import RuleOptions
 from credal_exp.settings.shared import Settings
+from credal_exp.wording import count_of
 
 FOLDS = 5
 
@@ -65,7 +66,8 @@ class Decide(PredictingTask, RuleOptions):
 
         digest = hashlib.sha256(file.members.data).hexdigest()
         record = {"name": name_of(self.input), "source": "file", "digest": digest, "rows": n}
-        note = f"Read {self.input}: {n:,} rows, each with {M:,} members over {K:,} classes."
+        note = f"Read {self.input}: {count_of(n, 'row')} with {count_of(M, 'member')} over "
+        note += f"{K:,} classes."
         unit = Unit(decide, (file.members, y, decider, settings.seed))
         return Plan([unit], tables, [record], [note], solo=True, remarks=remarks)
 

@@ -20,7 +20,7 @@ from credal_exp.ensembles.familiarity import UNFAMILIAR
 from credal_exp.errors import UserError
 from credal_exp.evaluation.by_class import always_included
 from credal_exp.evaluation.learning import Learning, findings, model_in_words, outlook_in
-from credal_exp.evaluation.outlook import in_words, labelled_sums, scores_of
+from credal_exp.evaluation.outlook import labelled_sums, missed_in, scores_of
 from credal_exp.evaluation.plans import Plan, Tables
 from credal_exp.evaluation.predictions import (
     OWN_COLUMNS,
@@ -88,18 +88,11 @@ class Predict(PredictingTask, FromOption):
 
         def remarks(results: list[Arrays], tables: Tables) -> Iterator[str]:
             (result,) = results
-            yield from in_words(tables)
+            yield from missed_in(tables)
             yield from always_included(result["always"], labels, "here")
-            yield (
-                f"Rows that are unlike the training rows (unfamiliar above {UNFAMILIAR}): "
-                f"{result['unfamiliar_rows']:,} of {len(rows):,}. Chance alone gives about 1%."
-            )
 
-        unit, facts = (
-            Unit(fit_and_predict, (source.fit, new.X, len(labels), settings.n_jobs)),
-            {"model": source.name},
-        )
-        notes = [*source.notes, *new.notes]
+        unit = Unit(fit_and_predict, (source.fit, new.X, len(labels), settings.n_jobs))
+        notes, facts = [*source.notes, *new.notes], {"model": source.name}
         return Plan([unit], tables, [source.record], notes, solo=True, facts=facts, remarks=remarks)
 
     def _learned(self, settings: Settings) -> Source:

@@ -99,7 +99,7 @@ class SetValued(DecisionOptions, FoldTask):
         if "oob" in tunings:
             check_out_of_bag(settings)
         tuned = {
-            name + "-oob" * (tuning == "oob" and len(tunings) > 1 and rule.has_levels): (
+            name + ("-oob" if tuning == "oob" and len(tunings) > 1 and rule.has_levels else ""): (
                 self.predictor_of(rule, tuning)
             )
             for tuning in tunings

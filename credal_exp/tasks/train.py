@@ -13,7 +13,7 @@ from credal_exp.ensembles.pool.calibrated import Pool
 from credal_exp.errors import UserError
 from credal_exp.evaluation.by_class import always_included
 from credal_exp.evaluation.learning import Learning, findings, outlook_in
-from credal_exp.evaluation.outlook import in_words, scores_of
+from credal_exp.evaluation.outlook import missed_in, scores_of
 from credal_exp.evaluation.plans import Plan, Tables, Task
 from credal_exp.predictors.base import EnsembleSetClassifier
 from credal_exp.predictors.calibrated import CalibratedSetClassifier
@@ -65,7 +65,7 @@ class Train(ModelOptions, Task):
             return {"summary": pd.DataFrame([{"rows": len(data.y)} | single])} | by_class
 
         def remarks(results: list[Arrays], tables: Tables) -> Iterator[str]:
-            yield from in_words(tables)
+            yield from missed_in(tables)
             yield from always_included(results[0]["always"], data.labels, "of this model")
 
         return Plan(

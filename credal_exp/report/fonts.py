@@ -1,0 +1,69 @@
+"""Fonts for users' text, such as Chinese or Japanese labels, that matplotlib's own font lacks."""
+
+from contextlib import suppress
+from functools import cache
+
+from matplotlib import font_manager
+from matplotlib.figure import Figure
+from matplotlib.ft2font import FT2Font
+from matplotlib.text import Text
+
+USUAL = "DejaVu Sans"
+
+
+def give_fonts(figure: Figure) -> str:
+    """Have a figure's texts fall back on installed fonts, where the usual one lacks a character.
+
+    Return the characters that no installed font has.
+    """
+    texts = figure.findobj(Text)
+    characters = {c for text in texts for c in text.get_text() if c.isprintable()}
+    families, missing = _fallbacks(frozenset(characters - _covered(characters, _usual_font())))
+    for text in texts if families else ():
+        text.set_fontfamily([USUAL, *families])
+    return missing
+
+
+def width_in_ems(text: str) -> float:
+    """Return the width of a line in the usual font. A character that it lacks counts as 1."""
+    return sum(map(_advance, text))
+
+
+@cache
+def _advance(character: str) -> float:
+    font = _usual_font()
+    if not font.get_char_index(ord(character)):
+        return 1
+    font.set_size(72, 72)
+    return font.load_char(ord(character)).linearHoriAdvance / (72 << 16)
+
+
+@cache
+def _usual_font() -> FT2Font:
+    return FT2Font(font_manager.findfont(USUAL))
+
+
+@cache
+def _fallbacks(characters: frozenset[str]) -> tuple[list[str], str]:
+    """Return the families that have some characters, and the characters that none has."""
+    missing, families = set(characters), []
+    fonts = _installed() if missing else []
+    while fonts and _covered(missing, best := max(fonts, key=lambda f: len(_covered(missing, f)))):
+        missing -= _covered(missing, best)
+        font_manager.fontManager.addfont(str(best.fname))  # its list can be older than the font
+        families.append(best.family_name)
+    return families, "".join(sorted(missing))
+
+
+def _installed() -> list[FT2Font]:
+    """Return the fonts that can be drawn at any size, with plain sans-serif ones first."""
+    fonts = []
+    for path in sorted(font_manager.findSystemFonts()):
+        with suppress(OSError, RuntimeError):  # a font's file can be damaged, or of another kind
+            fonts.append(FT2Font(path))
+    usable = [font for font in fonts if font.scalable and "Last" not in font.family_name]
+    return sorted(usable, key=lambda f: (f.style_name != "Regular", "Sans" not in f.family_name))
+
+
+def _covered(characters: set[str], font: FT2Font) -> set[str]:
+    return {character for character in characters if font.get_char_index(ord(character))}
