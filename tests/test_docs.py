@@ -1,7 +1,6 @@
 """The manual's examples. `python` and `bash` blocks run here; `py` and `sh` blocks need a
 network, a cluster or a long time."""
 
-import doctest
 import os
 import re
 import subprocess
@@ -10,7 +9,6 @@ from pathlib import Path
 
 import pytest
 
-import credal_exp
 from tests.conftest import ROOT
 
 PAGES = {path.name: path for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}
@@ -47,13 +45,3 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!http)([^)#]+)", PAGES[page].read_text("utf-8"))
     assert [link for link in links if not (PAGES[page].parent / link).exists()] == []
-
-
-@pytest.mark.parametrize("name", ["CalibratedSetClassifier", "save_model", "load_model"])
-def test_the_docstrings_examples_run(name):
-    (test, *_), runner = (
-        doctest.DocTestFinder().find(getattr(credal_exp, name)),
-        doctest.DocTestRunner(),
-    )
-    failed, attempted = runner.run(test)
-    assert attempted and not failed

@@ -199,9 +199,40 @@ def representative(
     *,
     floor: float = FLOOR,
 ) -> Floats:
-    """Return p*, as (n, K): the distribution nearest to the (n, M, K) members in sum (14, 18).
+    """Return the representative p*: the distribution with the least summed distance to the members.
 
-    `weights` is (M,). `kl` and `pearson` raise members' probabilities to `floor`.
+    Parameters
+    ----------
+    members : array of shape (n, M, K)
+        For each of n rows, the distributions of M members over K classes.
+    distance : str or callable, default "sqe"
+        "sqe" (squared Euclidean), "kl" (Kullback–Leibler), "pearson", "kdiv", "topsoe", "js"
+        (Jensen–Shannon), "inner_product", "chebyshev", or a Minkowski distance such as "l1" or
+        "l2.5". Or a function of (p, z) that returns a cvxpy expression, convex in p.
+    weights : array of shape (M,), optional
+        Each member's weight in the sum. By default they are equal.
+    floor : float, default 1e-10
+        "kl" and "pearson" raise smaller probabilities to this, since they cannot take a zero.
+
+    Returns
+    -------
+    array of shape (n, K)
+        Each row's representative.
+
+    References
+    ----------
+    Nguyen, Zhang and Destercke (2025), Credal ensembling in multi-class classification:
+    equations (14) and (18) to (24), and appendix B.
+
+    Examples
+    --------
+    Under "sqe" it is the mean, and under "kl" the normalised geometric mean.
+
+    >>> members = [[[0.5, 0.5], [0.9, 0.1]]]
+    >>> representative(members)
+    array([[0.7, 0.3]])
+    >>> representative(members, "kl")
+    array([[0.75, 0.25]])
     """
     members, metric = check_members(members), as_distance(distance, floor)
     shares = check_weights(weights, members.shape[1])

@@ -113,7 +113,39 @@ def quantile_set(
     *,
     floor: float = FLOOR,
 ) -> Hull:
-    """Return the hull of p* and the ⌊(1 − α) M⌋ of the (n, M, K) members nearest to it (31)."""
+    """Return the convex hull of the representative and the ⌊(1 − α) M⌋ members nearest to it.
+
+    Parameters
+    ----------
+    members : array of shape (n, M, K)
+        For each of n rows, the distributions of M members over K classes.
+    alpha : float
+        The share of members to drop: 0 keeps all, and 1 leaves the representative alone.
+    distance : str or callable, default "sqe"
+    weights : array of shape (M,), optional
+    floor : float, default 1e-10
+        These three define the representative, as in `representative`.
+
+    Returns
+    -------
+    CredalSet
+        The credal sets of the n rows.
+
+    References
+    ----------
+    Nguyen, Zhang and Destercke (2025), Credal ensembling in multi-class classification:
+    equations (30) and (31).
+
+    Examples
+    --------
+    One member of four is far from the others, and α = 0.25 drops it.
+
+    >>> members = [[[0.9, 0.1], [0.8, 0.2], [0.7, 0.3], [0.2, 0.8]]]
+    >>> quantile_set(members, alpha=0).e_admissible()
+    array([[ True,  True]])
+    >>> quantile_set(members, alpha=0.25).e_admissible()
+    array([[ True, False]])
+    """
     members = check_members(members)
     count = int(kept_members(check_fraction("alpha", alpha), members.shape[1]))
     metric, shares = as_distance(distance, floor), check_weights(weights, members.shape[1])
@@ -133,7 +165,35 @@ def contamination_set(
     *,
     floor: float = FLOOR,
 ) -> Hull:
-    """Return the hull of p* and the points (1 − ε) p* + ε member (29)."""
+    """Return the convex hull of the representative p* and the points (1 − ε) p* + ε member.
+
+    Parameters
+    ----------
+    members : array of shape (n, M, K)
+        For each of n rows, the distributions of M members over K classes.
+    epsilon : float
+        The size of the set: 0 leaves the representative alone, and 1 reaches all members.
+    distance : str or callable, default "sqe"
+    weights : array of shape (M,), optional
+    floor : float, default 1e-10
+        These three define the representative, as in `representative`.
+
+    Returns
+    -------
+    CredalSet
+        The credal sets of the n rows.
+
+    References
+    ----------
+    Nguyen, Zhang and Destercke (2025), Credal ensembling in multi-class classification:
+    equation (29).
+
+    Examples
+    --------
+    >>> credal = contamination_set([[[0.5, 0.5], [0.9, 0.1]]], epsilon=0.5)
+    >>> credal.lower, credal.upper
+    (array([[0.6, 0.2]]), array([[0.8, 0.4]]))
+    """
     epsilon = check_fraction("epsilon", epsilon)
     return quantile_set(members, 0, distance, weights, floor=floor).shrunk(epsilon)
 

@@ -100,7 +100,34 @@ class Intervals(CredalSet):
 
 
 def interval_set(lower: ArrayLike, upper: ArrayLike) -> Intervals:
-    """Return the distributions between (n, K) bounds, tightened to those that can be reached."""
+    """Return the set of all distributions between a lower and an upper bound for each class.
+
+    Parameters
+    ----------
+    lower, upper : array of shape (n, K)
+        For each of n rows, the least and the greatest probability of each of K classes.
+
+    Returns
+    -------
+    CredalSet
+        The credal sets of the n rows. A bound that no distribution reaches is tightened.
+
+    Raises
+    ------
+    ValueError
+        If a row's bounds leave no distribution.
+
+    References
+    ----------
+    V.-L. Nguyen's lecture slides, Uncertainty reasoning and machine learning: equation (19).
+
+    Examples
+    --------
+    If the first class has at least 0.6, the second cannot have more than 0.4.
+
+    >>> interval_set(lower=[[0.6, 0.1]], upper=[[0.8, 0.9]]).upper
+    array([[0.8, 0.4]])
+    """
     is_half = np.float16 in (np.asarray(lower).dtype, np.asarray(upper).dtype)
     slack = SUM_TOLERANCE if is_half else ROUNDING
     low, high = (np.array(bound, dtype=np.float64, order="C") for bound in (lower, upper))

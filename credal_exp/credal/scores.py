@@ -145,10 +145,30 @@ class FunctionScore:
 
 
 def certainty_score(p: ArrayLike, score: str = "sm") -> Floats:
-    """Return the (n,) scores of (n, K) distributions.
+    """Return how sure each distribution is of its most probable class.
 
-    `sm` is the gap between the two greatest probabilities (39), `cl` the greatest (C14), and
-    `entropy` is 1 − H / log K (C15).
+    Parameters
+    ----------
+    p : array of shape (n, K)
+        For each of n rows, a distribution over K classes.
+    score : {"sm", "cl", "entropy"}, default "sm"
+        The smallest margin is the gap between the two greatest probabilities, the confidence
+        level is the greatest, and "entropy" is 1 − H / log K, where H is the entropy.
+
+    Returns
+    -------
+    array of shape (n,)
+        Scores from 0 to 1. Higher is surer.
+
+    References
+    ----------
+    Nguyen, Zhang and Destercke (2025), Credal ensembling in multi-class classification:
+    equations (39), (C14) and (C15).
+
+    Examples
+    --------
+    >>> certainty_score([[0.7, 0.2, 0.1], [0.4, 0.4, 0.2]])
+    array([0.5, 0. ])
     """
     p = check_distributions(p, "p", ("rows", "classes"))
     return PLAIN_SCORES[check_choice("score", score, PLAIN_SCORES)](p)
@@ -164,12 +184,44 @@ def robust_score(
     cost: CostLike = None,
     floor: float = FLOOR,
 ) -> Floats:
-    """Return the (n,) robust scores of (n, M, K) members (44).
+    """Return a certainty score that is low where the members disagree on the best class.
 
-    The score of p* and of the members that agree with it on the best class is summed, and
-    divided by M + 1. `agreeing="nearest"` counts those nearer to p* than any that disagrees
-    (Algorithm 1); `"all"` counts every one (slides, 8). With `cost[true, predicted]`, the
-    best class and the margin are those of the least expected cost.
+    The scores of the representative and of the members that agree with it on the best class are
+    summed, and divided by M + 1.
+
+    Parameters
+    ----------
+    members : array of shape (n, M, K)
+        For each of n rows, the distributions of M members over K classes.
+    score : {"sm", "cl", "entropy"}, default "sm"
+        The score of one distribution, as in `certainty_score`.
+    distance : str or callable, default "sqe"
+    weights : array of shape (M,), optional
+    floor : float, default 1e-10
+        These three define the representative, as in `representative`.
+    agreeing : {"nearest", "all"}, default "nearest"
+        "nearest" counts only the members that are nearer to the representative than any that
+        disagrees, as the paper does. "all" counts every member that agrees.
+    cost : array of shape (K, K), optional
+        `cost[true, predicted]`. The best class and the margin then go by the expected cost. It
+        needs `score="sm"`.
+
+    Returns
+    -------
+    array of shape (n,)
+        Scores from 0 to 1. Higher is surer.
+
+    References
+    ----------
+    Nguyen, Zhang and Destercke (2025), Credal ensembling in multi-class classification:
+    equation (44) and Algorithm 1.
+
+    Examples
+    --------
+    Both rows have the same mean, with a margin of 0.1. In the second, no member agrees with it.
+
+    >>> robust_score([[[0.3, 0.4, 0.3], [0.3, 0.4, 0.3]], [[0.6, 0.4, 0], [0, 0.4, 0.6]]]).round(3)
+    array([0.1  , 0.033])
     """
     members, metric = check_members(members), as_distance(distance, floor)
     shares = check_weights(weights, members.shape[1])

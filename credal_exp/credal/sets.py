@@ -15,8 +15,36 @@ TIE_RULES = ("break", "keep")
 class CredalSet(ABC):
     """A convex set of distributions over K classes, for each of n rows.
 
-    Every rule takes `cost[true, predicted]`, by default 0/1 loss (appendix D), and returns
-    (n, K) booleans, with at least one class in each row. The classes are called 0 to K − 1.
+    `quantile_set`, `contamination_set`, `interval_set` and a classifier's `predict_credal_set`
+    make one. Its decision rules predict the classes that it cannot rule out, and never none. They
+    know the classes as 0 to K − 1.
+
+    Attributes
+    ----------
+    lower, upper : array of shape (n, K)
+        The least and the greatest probability of each class within the set.
+
+    References
+    ----------
+    Nguyen, Zhang and Destercke (2025), Credal ensembling in multi-class classification:
+    equations (8) to (10), and appendix D.
+
+    Troffaes (2007), Decision making under uncertainty using imprecise probabilities.
+
+    Examples
+    --------
+    Neither of the first two classes always beats the third, but one of them always does.
+
+    >>> from credal_exp import quantile_set
+    >>> credal = quantile_set([[[0.7, 0, 0.3], [0, 0.7, 0.3]]], alpha=0)
+    >>> credal.maximal()
+    array([[ True,  True,  True]])
+    >>> credal.e_admissible()
+    array([[ True,  True, False]])
+    >>> credal.gamma_maximin()
+    array([[False, False,  True]])
+    >>> credal.upper
+    array([[0.7, 0.7, 0.3]])
     """
 
     @property
@@ -31,38 +59,113 @@ class CredalSet(ABC):
 
     @abstractmethod
     def entropy_bounds(self) -> tuple[Floats, Floats]:
-        """Return the least and the greatest entropy in the set, each (n,), in bits."""
+        """Return the least and the greatest entropy within the set (slides, 16 to 18).
+
+        Returns
+        -------
+        least, greatest : array of shape (n,)
+            In bits. The gap between them measures the epistemic uncertainty.
+        """
 
     def maximal(self, cost: CostLike = None, ties: str = "break") -> Bools:
         """Return the classes that no other class beats everywhere in the set (8, 9).
 
-        With `ties="break"`, a class also falls to one that is never worse, and is better on
-        average over the ensemble. `ties="keep"` is the textbook rule.
+        Parameters
+        ----------
+        cost : array of shape (K, K), optional
+            `cost[true, predicted]`. By default, each error costs 1.
+        ties : {"break", "keep"}, default "break"
+            With "break", a class also falls to one that is never worse, and is better on average
+            over the ensemble. That gives the published results. "keep" is the textbook rule.
+
+        Returns
+        -------
+        boolean array of shape (n, K)
+            Whether each class is predicted.
         """
         return self._maximal(self._costs(cost), _breaks(ties))
 
     def e_admissible(self, cost: CostLike = None, ties: str = "break") -> Bools:
-        """Return the maximal classes that are best somewhere in the set (10)."""
+        """Return the maximal classes that are best somewhere in the set (10).
+
+        Parameters
+        ----------
+        cost : array of shape (K, K), optional
+            `cost[true, predicted]`. By default, each error costs 1.
+        ties : {"break", "keep"}, default "break"
+            As in `maximal`.
+
+        Returns
+        -------
+        boolean array of shape (n, K)
+            Whether each class is predicted.
+        """
         return self._e_admissible(self._costs(cost), _breaks(ties))
 
     def interval_dominant(self, cost: CostLike = None) -> Bools:
-        """Return the classes whose best case is no worse than any class's worst case."""
+        """Return the classes whose best case is no worse than any class's worst case.
+
+        Parameters
+        ----------
+        cost : array of shape (K, K), optional
+            `cost[true, predicted]`. By default, each error costs 1.
+
+        Returns
+        -------
+        boolean array of shape (n, K)
+            Whether each class is predicted.
+        """
         best, worst = self._cost_bounds(cost)
         return _within_least(best, worst)
 
     def hurwicz(self, cost: CostLike = None, optimism: float = 0.5) -> Bools:
-        """Return the classes with the best blend of best case (`optimism`) and worst case."""
+        """Return the classes with the best blend of their best case and their worst case.
+
+        Parameters
+        ----------
+        cost : array of shape (K, K), optional
+            `cost[true, predicted]`. By default, each error costs 1.
+        optimism : float, default 0.5
+            The weight of the best case, from 0 to 1.
+
+        Returns
+        -------
+        boolean array of shape (n, K)
+            Whether each class is predicted.
+        """
         optimism = check_fraction("optimism", optimism)
         best, worst = self._cost_bounds(cost)
         blend = optimism * best + (1 - optimism) * worst
         return _within_least(blend, blend)
 
     def gamma_maximin(self, cost: CostLike = None) -> Bools:
-        """Return the classes with the best worst case."""
+        """Return the classes with the best worst case.
+
+        Parameters
+        ----------
+        cost : array of shape (K, K), optional
+            `cost[true, predicted]`. By default, each error costs 1.
+
+        Returns
+        -------
+        boolean array of shape (n, K)
+            Whether each class is predicted.
+        """
         return self.hurwicz(cost, optimism=0)
 
     def gamma_maximax(self, cost: CostLike = None) -> Bools:
-        """Return the classes with the best best case."""
+        """Return the classes with the best best case.
+
+        Parameters
+        ----------
+        cost : array of shape (K, K), optional
+            `cost[true, predicted]`. By default, each error costs 1.
+
+        Returns
+        -------
+        boolean array of shape (n, K)
+            Whether each class is predicted.
+        """
         return self.hurwicz(cost, optimism=1)
 
     def _costs(self, cost: CostLike) -> Costs | None:

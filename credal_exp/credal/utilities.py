@@ -59,9 +59,36 @@ def utilities(sets: Bools, y: Ints, utility: Utility = "u65") -> Floats:
 
 
 def bayes_set(p: ArrayLike, utility: Utility = "u65") -> Bools:
-    """Return the sets of greatest expected utility under (n, K) distributions (6).
+    """Return the set of classes with the greatest expected utility under each distribution.
 
-    Each is the k most probable classes; ties go to the smaller k, then to the lower class.
+    That is the k most probable classes, for the k at which g(k) times their probability is
+    greatest. A tie goes to the smaller set, and then to the earlier class.
+
+    Parameters
+    ----------
+    p : array of shape (n, K)
+        For each of n rows, a distribution over K classes.
+    utility : str or callable, default "u65"
+        g(k), which a set of k classes scores if it holds the true class: "u65", "u80",
+        "discounted", an F-measure such as "f1" or "f0.5", or a function of k.
+
+    Returns
+    -------
+    boolean array of shape (n, K)
+        Whether each class is in the row's set.
+
+    References
+    ----------
+    Nguyen, Zhang and Destercke (2025), Credal ensembling in multi-class classification:
+    equation (6).
+
+    Examples
+    --------
+    In the second row, the pair expects 0.65 × 0.9, and the best class alone only 0.5.
+
+    >>> bayes_set([[0.8, 0.1, 0.1], [0.5, 0.4, 0.1]])
+    array([[ True, False, False],
+           [ True,  True, False]])
     """
     p = check_distributions(p, "p", ("rows", "classes"))
     return _best_prefixes(p, ascending(-p), rewards(utility, p.shape[1]))

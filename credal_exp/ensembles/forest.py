@@ -37,9 +37,38 @@ def classes_and_codes(y: Any) -> tuple[NDArray[Any], Ints]:
 class Forest(ClassifierMixin, BaseEstimator):
     """scikit-learn's `RandomForestClassifier`, tree for tree, with access to its members.
 
-    The parameters mean what they mean there, but `min_samples_leaf` is the paper's 5. Gini trees
-    on bootstraps of dense data without gaps are grown by compiled code, many times faster. Any
-    other setting is handed to scikit-learn.
+    Gini trees on bootstraps of dense data without gaps are grown by compiled code, many times
+    faster. Any other setting is handed to scikit-learn.
+
+    Parameters
+    ----------
+    n_estimators : int, default 100
+        The number M of trees.
+    min_samples_leaf : int or float, default 5
+        The fewest rows in a leaf. The default is the paper's, where scikit-learn has 1.
+    max_features, max_depth, criterion, bootstrap, max_samples, class_weight
+        As in scikit-learn, with its defaults.
+    n_jobs : int, optional
+        The number of threads that fit and predict; -1 is all cores.
+    random_state : int, optional
+        Seeds the bootstraps and the choice of features.
+
+    Attributes
+    ----------
+    classes_ : array of shape (K,)
+        The labels, in the order of the columns of probabilities.
+
+    References
+    ----------
+    Nguyen, Zhang and Destercke (2025), Credal ensembling in multi-class classification: section
+    6.1.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> Forest(n_estimators=20).fit(X, y).predict_members(X).shape
+    (150, 20, 3)
     """
 
     def __init__(
@@ -68,26 +97,71 @@ class Forest(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Features, y: ArrayLike) -> Self:
-        """Grow the trees on (n, P) features and (n,) labels."""
+        """Grow the trees.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n, P)
+            The numeric features of n rows.
+        y : array of shape (n,)
+            Their labels.
+
+        Returns
+        -------
+        self
+        """
         X, y = validate_data(self, X, y, **TREE_INPUT)
         self.classes_, codes = classes_and_codes(y)
         self.trees_ = self.grow(X, codes, self.classes_)
         return self
 
     def predict_members(self, X: Features) -> Floats:
-        """Return each tree's probabilities, as (n, M, K)."""
+        """Return the trees' distributions.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n, P)
+            New rows, with the features of `fit`.
+
+        Returns
+        -------
+        array of shape (n, M, K)
+            For each row, the probabilities that each of M trees gives to `classes_`.
+        """
         X = self.checked(X)
         with on_jobs(self.n_jobs):
             return self.trees_.members(X)
 
     def predict_proba(self, X: Features) -> Floats:
-        """Return the members' mean, as (n, K)."""
+        """Return the probability of each class, which is the trees' mean.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n, P)
+            New rows, with the features of `fit`.
+
+        Returns
+        -------
+        array of shape (n, K)
+            The columns are those of `classes_`.
+        """
         X = self.checked(X)
         with on_jobs(self.n_jobs):
             return self.trees_.mean(X)
 
     def predict(self, X: Features) -> NDArray[Any]:
-        """Return the most probable label of each row."""
+        """Return the most probable label of each row.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n, P)
+            New rows, with the features of `fit`.
+
+        Returns
+        -------
+        array of shape (n,)
+            Labels from `classes_`.
+        """
         best = first_best(self.predict_proba(X))
         return self.classes_[best]
 

@@ -34,8 +34,19 @@ class EnsembleSetClassifier(TableClassifier, ABC):
     def fit(self, X: Features, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit a clone of the ensemble, unless it is frozen, and then the way to decide.
 
-        Rows of the same one of the (n,) `groups` are never on both sides of an inner split, and
-        neither are copies of a row.
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n, P)
+            The features of n rows. A frame can hold text, dates and gaps.
+        y : array of shape (n,)
+            Their labels.
+        groups : array of shape (n,), optional
+            Each row's group, such as its patient. No inner split separates the rows of a group,
+            or the copies of a row.
+
+        Returns
+        -------
+        self
         """
         X, codes, encoder = self._training_rows(X, y)
         codes = self._among_frozen_classes(codes)
@@ -54,41 +65,101 @@ class EnsembleSetClassifier(TableClassifier, ABC):
         return self
 
     def predict_set(self, X: Features) -> Bools:
-        """Return (n, K) booleans, with columns as in `classes_` and no row empty.
+        """Return a set of classes for each row.
 
-        A frame's row with no feature at all gets every class.
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n, P)
+            New rows, with the features of `fit`.
+
+        Returns
+        -------
+        boolean array of shape (n, K)
+            Whether each of `classes_` is in the row's set. No set is empty, and a frame's row with
+            no feature at all gets every class.
         """
         with self._predicting(X) as rows:
             sets = self.model_.predict_set(rows)
             return sets if self.schema_ is None else sets | without_features(rows)[:, None]
 
     def predict_proba(self, X: Features) -> Floats:
-        """Return the members' mean, as (n, K)."""
+        """Return the probability of each class, which is the members' mean.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n, P)
+            New rows, with the features of `fit`.
+
+        Returns
+        -------
+        array of shape (n, K)
+            The columns are those of `classes_`.
+        """
         with self._predicting(X) as rows:
             return self.model_.predict_proba(rows)
 
     def predict(self, X: Features) -> NDArray[Any]:
-        """Return the label in each predicted set that is best under the members' mean: the most
-        probable one, or with costs, the one of least expected cost."""
+        """Return the best label of each row's set.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n, P)
+            New rows, with the features of `fit`.
+
+        Returns
+        -------
+        array of shape (n,)
+            The most probable label of the set or, with costs, the one of least expected cost.
+        """
         with self._predicting(X) as rows:
             return self.classes_[self.model_.predict(rows)]
 
     def predict_members(self, X: Features) -> Floats:
-        """Return the members, as (n, M, K)."""
+        """Return the members' distributions.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n, P)
+            New rows, with the features of `fit`.
+
+        Returns
+        -------
+        array of shape (n, M, K)
+            For each row, the probabilities that each of M members gives to `classes_`.
+        """
         with self._predicting(X) as rows:
             return self.model_.members.members(rows)
 
     def predict_credal_set(self, X: Features) -> CredalSet:
-        """Return the credal sets, for their bounds or for another rule.
+        """Return the credal sets, for their bounds or for another decision rule.
 
-        Unless α cuts them down, they are the hulls of all members.
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n, P)
+            New rows, with the features of `fit`.
+
+        Returns
+        -------
+        CredalSet
+            The sets of the n rows. Unless α cuts them down, they are the hulls of all members.
         """
         members, decider = self.predict_members(X), self.model_.decider
         return decider.credal_set(decider.centred(members))
 
     def unfamiliarity(self, X: Features) -> Floats:
-        """Return, as (n,), the share of held-out training rows that are more familiar than each
-        row. About 1% of rows like those of training are above 0.99."""
+        """Return how unlike the training rows each row is.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n, P)
+            New rows, with the features of `fit`.
+
+        Returns
+        -------
+        array of shape (n,)
+            The share of held-out training rows that are more familiar than the row. About 1% of
+            rows like those of training are above 0.99.
+        """
         with self._predicting(X) as rows:
             shares = self.model_.familiar.unfamiliarity(rows, self.model_.predict_proba(rows))
             return shares if self.schema_ is None else np.maximum(shares, without_features(rows))

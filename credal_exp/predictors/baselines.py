@@ -11,9 +11,39 @@ from credal_exp.predictors.base import EnsembleSetClassifier
 
 
 class NDCClassifier(EnsembleSetClassifier):
-    """The non-deterministic classifier of Del Coz et al. (2009): the mean's Bayes set (6).
+    """The non-deterministic classifier: the set with the best expected utility under the mean.
 
-    `ensemble` is as in `CredalClassifier`, and `utility` as in `bayes_set`.
+    Parameters
+    ----------
+    ensemble : estimator or list, default `Forest()`
+        What gives the members, as in `CredalClassifier`.
+    utility : str or callable, default "u65"
+        What the sets aim at, as in `bayes_set`.
+    random_state : int, optional
+        Seeds any part of the ensemble that has no seed of its own.
+
+    Attributes
+    ----------
+    classes_ : array of shape (K,)
+        The labels, in the order of the columns of sets and probabilities.
+
+    References
+    ----------
+    Del Coz, Díez and Bahamonde (2009), Learning nondeterministic classifiers.
+
+    Nguyen, Zhang and Destercke (2025), Credal ensembling in multi-class classification:
+    equation (6) and section 6.1.3.
+
+    Examples
+    --------
+    The second flower lies between two species.
+
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = NDCClassifier(random_state=0).fit(X, y)
+    >>> model.predict_set([[5.0, 3.4, 1.5, 0.2], [6.0, 2.7, 5.0, 1.6]])
+    array([[ True, False, False],
+           [False,  True,  True]])
     """
 
     def __init__(
@@ -28,10 +58,41 @@ class NDCClassifier(EnsembleSetClassifier):
 
 
 class CautiousForest(EnsembleSetClassifier):
-    """The cautious random forest of Zhang, Quost and Masson (2023). Its members must be trees.
+    """The cautious random forest, whose trees each vote for a set of classes.
 
-    A tree votes for the classes whose count in the leaf is within `s` of the greatest. The
-    prediction is the set of at most `largest_set` classes with the best lower expected u65.
+    The belief in a set is the share of trees whose vote lies inside it. The prediction is the set
+    with the greatest belief times u65, which is its lower expected utility.
+
+    Parameters
+    ----------
+    ensemble : estimator, default `Forest()`
+        An ensemble of trees, such as scikit-learn's random forest or extra trees.
+    s : float, default 2
+        A tree votes for each class whose count in the leaf is within `s` of the greatest.
+    largest_set : int, default 5
+        The most classes in a set, unless no such set has any belief: then all are predicted.
+    random_state : int, optional
+        Seeds any part of the ensemble that has no seed of its own.
+
+    Attributes
+    ----------
+    classes_ : array of shape (K,)
+        The labels, in the order of the columns of sets and probabilities.
+
+    References
+    ----------
+    Zhang, Quost and Masson (2023), Cautious decision-making for tree ensembles.
+
+    Examples
+    --------
+    The second flower lies between two species.
+
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = CautiousForest(random_state=0).fit(X, y)
+    >>> model.predict_set([[5.0, 3.4, 1.5, 0.2], [6.0, 2.7, 5.0, 1.6]])
+    array([[ True, False, False],
+           [False,  True,  True]])
     """
 
     def __init__(

@@ -28,12 +28,12 @@ class CalibratedSetClassifier(EnsembleSetClassifier):
     The twelve learners' forecasts are joined by a weighted geometric mean. The weights, a bias for
     each class and the share of wrong labels are fitted by likelihood, on forecasts for rows that
     the learners never saw. Each of 40 members shares out the weights anew, and their mean is the
-    pool's probability. The sets are its Bayes sets, equation (6) of the paper.
+    pool's probability. A row's set has the greatest expected utility under that.
 
     Parameters
     ----------
     n_estimators : int, default 100
-        The trees in each of the five forests.
+        The number of trees in each of the five forests.
     utility : str or callable, default "u65"
         What the sets aim at, as in `bayes_set`, unless there is a `coverage`.
     denoise : bool, default True
@@ -45,13 +45,13 @@ class CalibratedSetClassifier(EnsembleSetClassifier):
     coverage : float, optional
         Replaces the Bayes sets by split conformal sets, so that a new row's set holds its class
         with at least this probability, if it is exchangeable with the rows of `fit`.
-    coverage_by : "all" or "class", default "all"
-        With "class", the guarantee holds for each class. One with too few calibration rows is in
-        every set.
+    coverage_by : {"all", "class"}, default "all"
+        With "class", the guarantee holds for each class. A class with too few calibration rows is
+        in every set.
     calibration_size : float, default 0.25
         The share of rows that `coverage` keeps from the pool.
     n_jobs : int, optional
-        The threads that fit and predict; -1 is all cores. The result does not depend on it.
+        The number of threads that fit and predict; -1 is all cores. It changes no result.
     random_state : int, optional
         Seeds the forests and the splits.
 
@@ -61,6 +61,12 @@ class CalibratedSetClassifier(EnsembleSetClassifier):
         The labels, in the order of the columns of sets and probabilities.
     noise_rate_ : float
         The estimated share of training labels that are wrong.
+
+    References
+    ----------
+    The pool is this package's own: `docs/beyond.md` describes and measures it. Its sets are those
+    of equation (6) in Nguyen, Zhang and Destercke (2025), Credal ensembling in multi-class
+    classification.
 
     Examples
     --------

@@ -25,7 +25,7 @@ from credal_exp.predictors.models import rule_predictor
 
 
 class CredalClassifier(EnsembleSetClassifier):
-    """Set-valued predictions from a credal set around an ensemble's representative.
+    """The paper's classifier: a decision rule on a credal set around the members' representative.
 
     Parameters
     ----------
@@ -34,34 +34,40 @@ class CredalClassifier(EnsembleSetClassifier):
         `predict_members`, a pipeline that ends in one of those, or a list of classifiers. Any
         other classifier is bagged. `fit` fits a clone, but leaves a `FrozenEstimator` as it is.
     distance : str or callable, default "sqe"
-        A distance's name, or a function of (p, z) that returns a convex cvxpy expression.
+        What defines the representative and the nearest members, as in `representative`.
     alpha : float, "cv", "oob" or "holdout", default "cv"
-        The share of members to drop (for contamination sets, ε), or how to tune it: by
-        cross-validation, out of bag, or, for frozen members, on the rows given to `fit`.
-        "holdout" is your word that the members never saw those rows.
+        The share α of members to drop (for contamination sets, ε), or how to tune it: by
+        cross-validation, out of bag, or, for frozen members, on the rows given to `fit`. With
+        "holdout" you vouch that the members never saw those rows.
     cv : int or splitter, default 10
-        The inner folds. A number of folds is shuffled. With `coverage`, a splitter's last split is
-        the calibration split; with `alpha="oob"`, a splitter takes the bootstrap's place.
+        The inner folds that tune α. A number of folds is shuffled. With `coverage`, a splitter's
+        last split is the calibration split. With `alpha="oob"`, a splitter replaces the bootstrap.
     rule : str or callable, default "ead"
-        "ead", "max", "interval_dominance", "gamma_maximin", "gamma_maximax" or "hurwicz". Or a
-        function of the (n, M, K) members, and of `alpha` if it takes that, giving (n, K) booleans.
-    credal_set : str, default "quantile"
-        "quantile", "contamination" or "interval".
-    alphas : sequence of float, default the paper's grid
+        "ead" (E-admissibility), "max" (maximality), "interval_dominance", "gamma_maximin",
+        "gamma_maximax" or "hurwicz", as in `CredalSet`. Or a function of the (n, M, K) members,
+        and of `alpha` if it takes that, which returns (n, K) booleans.
+    credal_set : {"quantile", "contamination", "interval"}, default "quantile"
+        The kind of credal set. "interval" widens the quantile set to an interval for each class.
+    alphas : sequence of float, default the paper's twenty values from 0 to 0.95
+        The values among which α is tuned.
     utility : str or callable, default "u65"
         What α is tuned for, as in `bayes_set`.
     cost : array of shape (K, K), optional
         `cost[true, predicted]`, in the order of `classes_`, or a data frame labelled with them.
     weights : array of shape (M,), optional
-        The members' weights in p* (18).
-    ties, optimism, floor
-        As in `CredalSet.maximal`, `CredalSet.hurwicz` and `representative`.
+        The members' weights in the representative.
+    ties : {"break", "keep"}, default "break"
+        How the rules "ead" and "max" treat ties, as in `CredalSet.maximal`.
+    optimism : float, default 0.5
+        The weight of the best case under the rule "hurwicz".
+    floor : float, default 1e-10
+        The least probability that the distances "kl" and "pearson" see.
     coverage : float, optional
         Replaces the tuning of α by split conformal calibration, so that a new row's set holds
         its class with at least this probability, if it is exchangeable with the rows of `fit`.
-    coverage_by : "all" or "class", default "all"
-        With "class", the guarantee holds for each class. One with too few calibration rows is in
-        every set.
+    coverage_by : {"all", "class"}, default "all"
+        With "class", the guarantee holds for each class. A class with too few calibration rows is
+        in every set.
     calibration_size : float, default 0.25
         The share of rows that `coverage` keeps from the ensemble.
     random_state : int, optional
@@ -70,7 +76,25 @@ class CredalClassifier(EnsembleSetClassifier):
     Attributes
     ----------
     classes_ : array of shape (K,)
-    alpha_ : float, or None with `coverage` or a rule that takes no α
+        The labels, in the order of the columns of sets and probabilities.
+    alpha_ : float or None
+        The α in use. There is none with `coverage`, or with a rule that takes none.
+
+    References
+    ----------
+    Nguyen, Zhang and Destercke (2025), Credal ensembling in multi-class classification:
+    sections 3 and 4.
+
+    Examples
+    --------
+    The second flower lies between two species.
+
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = CredalClassifier(distance="kl", alpha=0.3, random_state=0).fit(X, y)
+    >>> model.predict_set([[5.0, 3.4, 1.5, 0.2], [6.0, 2.7, 5.0, 1.6]])
+    array([[ True, False, False],
+           [False,  True,  True]])
     """
 
     def __init__(
@@ -118,7 +142,18 @@ class CredalClassifier(EnsembleSetClassifier):
         return None if math.isnan(self.model_.level) else self.model_.level
 
     def predict_representative(self, X: Features) -> Floats:
-        """Return p*, as (n, K). Under `kl` it is nearly one-hot, and no calibrated probability."""
+        """Return the representative p* of each row's members (14).
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n, P)
+            New rows, with the features of `fit`.
+
+        Returns
+        -------
+        array of shape (n, K)
+            Under "kl" it gives nearly all to one class, and is no calibrated probability.
+        """
         X, decider = self._new_rows(X), self.model_.decider
         assert isinstance(decider, RuleDecider)
         rule = decider.rule
@@ -129,10 +164,8 @@ class CredalClassifier(EnsembleSetClassifier):
         return Splits(self.cv, self.random_state, calibration_share=share)
 
     def _decider(self, training: Training) -> Decider | UnfittedDecider:
-        rule, levels = (
-            self._rule(training),
-            [check_fraction("each of alphas", a) for a in self.alphas],
-        )
+        rule = self._rule(training)
+        levels = [check_fraction("each of alphas", a) for a in self.alphas]
         rewards(self.utility, len(self.classes_))
         check_coverage(self.coverage, self.coverage_by)
         if not levels:

@@ -11,12 +11,74 @@ from credal_exp.ensembles.fitted import Features
 
 
 def u65_scorer(estimator: Any, X: Features, y: ArrayLike) -> float:
-    """Return the mean u65 of a set-valued classifier, or of a pipeline or search around one."""
+    """Return the mean u65 of a classifier's sets. It serves as `scoring=` in scikit-learn.
+
+    A set of k classes scores 1.6/k − 0.6/k² if it holds the true class, and 0 if not.
+
+    Parameters
+    ----------
+    estimator : classifier
+        A fitted classifier that has `predict_set`, or a pipeline or a search around one.
+    X : array or data frame of shape (n, P)
+        The rows to predict.
+    y : array of shape (n,)
+        Their true labels.
+
+    Returns
+    -------
+    float
+        The mean over the rows, from 0 to 1.
+
+    References
+    ----------
+    Zaffalon, Corani and Mauá (2012), Evaluating credal classifiers by utility-discounted
+    predictive accuracy.
+
+    Examples
+    --------
+    Nothing tells these two classes apart, so each set holds both.
+
+    >>> from credal_exp import NDCClassifier
+    >>> X, y = [[0]] * 40, ["cat", "dog"] * 20
+    >>> round(u65_scorer(NDCClassifier(random_state=0).fit(X, y), X, y), 2)
+    0.65
+    """
     return _mean_utility(estimator, X, y, "u65")
 
 
 def u80_scorer(estimator: Any, X: Features, y: ArrayLike) -> float:
-    """Return the mean u80 of a set-valued classifier, or of a pipeline or search around one."""
+    """Return the mean u80 of a classifier's sets. It serves as `scoring=` in scikit-learn.
+
+    A set of k classes scores 2.2/k − 1.2/k² if it holds the true class, and 0 if not.
+
+    Parameters
+    ----------
+    estimator : classifier
+        A fitted classifier that has `predict_set`, or a pipeline or a search around one.
+    X : array or data frame of shape (n, P)
+        The rows to predict.
+    y : array of shape (n,)
+        Their true labels.
+
+    Returns
+    -------
+    float
+        The mean over the rows, from 0 to 1.
+
+    References
+    ----------
+    Zaffalon, Corani and Mauá (2012), Evaluating credal classifiers by utility-discounted
+    predictive accuracy.
+
+    Examples
+    --------
+    Nothing tells these two classes apart, so each set holds both.
+
+    >>> from credal_exp import NDCClassifier
+    >>> X, y = [[0]] * 40, ["cat", "dog"] * 20
+    >>> round(u80_scorer(NDCClassifier(random_state=0).fit(X, y), X, y), 2)
+    0.8
+    """
     return _mean_utility(estimator, X, y, "u80")
 
 

@@ -8,11 +8,37 @@ from credal_exp.credal.ties import TIE, is_best
 
 
 def choose_answers(helpfulness: ArrayLike, risk: ArrayLike, budget: ArrayLike) -> Floats:
-    """Return (n, A) distributions over answers: the most helpful whose expected risk is in budget.
+    """Return the most helpful distribution over answers whose expected risk is within a budget.
 
-    `helpfulness` and `risk` are (n, A), with NaN in both where a prompt has fewer answers. The
-    fallback is a column like any other. `budget` is a number, or one for each prompt. A
-    distribution mixes at most two answers, and of equally helpful ones the least risky is taken.
+    It mixes at most two answers. Of equally helpful distributions, the least risky is taken.
+
+    Parameters
+    ----------
+    helpfulness, risk : array of shape (n, A)
+        For each of n prompts, the scores of A answers, of which the safe fallback is one. Both
+        are NaN where a prompt has fewer answers.
+    budget : float, or array of shape (n,)
+        The greatest expected risk that is allowed.
+
+    Returns
+    -------
+    array of shape (n, A)
+        The probability of giving each answer.
+
+    Raises
+    ------
+    ValueError
+        If all of a prompt's answers exceed the budget.
+
+    References
+    ----------
+    V.-L. Nguyen's lecture slides, Uncertainty reasoning and machine learning: the linear
+    program (12, 13).
+
+    Examples
+    --------
+    >>> choose_answers(helpfulness=[[0, 0.9, 0.3]], risk=[[0, 0.4, 0.2]], budget=0.1)
+    array([[0.75, 0.25, 0.  ]])
     """
     gain, danger = np.asarray(helpfulness, dtype=float), np.asarray(risk, dtype=float)
     if gain.ndim != 2 or gain.shape != danger.shape or not gain.shape[1]:

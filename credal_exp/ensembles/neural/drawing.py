@@ -28,11 +28,41 @@ def draw_members(
     batch_size: int = 256,
     seed: int = 0,
 ) -> NDArray[np.float64]:
-    """Return (n, M, K) members: M passes of `module` with its dropout layers switched on.
+    """Return the members of a PyTorch network: several passes with its dropout switched on.
 
     Batch normalisation uses its stored statistics, and the module's mode and buffers are left
-    as they were. Whatever does not depend on a random layer is computed once, not M times.
-    Pass `logits=False` if the module outputs probabilities.
+    as they were. Whatever does not depend on a random layer is computed only once.
+
+    Parameters
+    ----------
+    module : torch.nn.Module
+        A network with dropout or another random layer, which gives K numbers for each row.
+    inputs : array or tensor of shape (n, ...)
+        The rows, as the module takes them.
+    n_members : int, default 100
+        The number M of passes.
+    logits : bool, default True
+        Whether the module gives logits. Pass False if it gives probabilities.
+    batch_size : int, default 256
+        The number of rows that go through the module at a time.
+    seed : int, default 0
+        Seeds the random layers.
+
+    Returns
+    -------
+    array of shape (n, M, K)
+        For each row, the distribution of each pass.
+
+    References
+    ----------
+    V.-L. Nguyen's lecture slides, Uncertainty reasoning and machine learning: Monte Carlo
+    dropout.
+
+    Examples
+    --------
+    >>> network = nn.Sequential(nn.Linear(4, 16), nn.Dropout(0.3), nn.Linear(16, 3))
+    >>> draw_members(network, torch.ones(8, 4), n_members=20).shape
+    (8, 20, 3)
     """
     weight = next(module.parameters(), torch.empty(0))
     rows = torch.as_tensor(inputs)
