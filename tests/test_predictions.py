@@ -72,7 +72,7 @@ def test_each_way_to_predict(run, new, option):
 )
 def test_an_option_of_the_papers_predictor_selects_it(run, new, options, model):
     pd.DataFrame(1 - np.eye(3), SPECIES, SPECIES).to_csv("costs.csv")
-    assert f"The model is {model}" in run(*PREDICT[:-2], *options.split())
+    assert f"The model is “{model}”" in run(*PREDICT[:-2], *options.split())
     assert json.loads(Path("out/run.json").read_text())["config"]["task"]["model"] == model
     table = pd.read_csv("out/predictions.csv")
     lower, p, upper = (columns(table, kind, SPECIES) for kind in ("lower", "p", "upper"))

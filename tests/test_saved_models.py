@@ -133,7 +133,7 @@ def test_the_command_takes_a_model_from_python(run, refusal, Xy):
     assert "fitted on an array" in refusal(*predict)
     ce.save_model(model := ce.NDCClassifier(ce.Forest(5)).fit(X, y), "model")
     assert "task.coverage=0.9 has no effect" in refusal(*predict, "task.coverage=0.9")
-    assert "The model is ndc" in run(*predict)
+    assert "The model is “ndc”" in run(*predict)
     assert_array_equal(pd.read_csv("out/predictions.csv").prediction, model.predict(X))
 
 

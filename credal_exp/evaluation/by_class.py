@@ -65,10 +65,13 @@ def missed_classes(by_class: pd.DataFrame, sets_of: str) -> Iterator[str]:
     missed = by_class[by_class.coverage < MOSTLY].sort_values("coverage", kind="stable")
     found = {}
     for label, rows in missed.groupby("class", sort=False):
-        worst, others = rows.iloc[0], len(rows) - 1
-        whose = f" by {worst.predictor}" if "predictor" in rows else ""
-        held = f"held in {round(worst.coverage * worst.rows):,} of {worst.rows:,} rows{whose}"
-        found[str(label)] = held + (f", and in under half by {others} more" if others else "")
+        worst = rows.iloc[0]
+        held = f"held in {round(worst.coverage * worst.rows):,} of {worst.rows:,} rows"
+        if "predictor" in rows:
+            held += f" by {worst.predictor}"
+        if len(rows) > 1:
+            held += f", the worst of {len(rows)} predictors that miss it"
+        found[str(label)] = held
     if found:
         yield f"{sets_of} mostly miss these classes: {with_counts(found)}."
 

@@ -60,7 +60,7 @@ class Learning:
 
 def model_in_words(name: str) -> str:
     """Return the note that says which model a run uses."""
-    return f"The model is {name}" + (f": {MODELS[name]}." if name in MODELS else ".")
+    return f"The model is “{name}”" + (f": {MODELS[name]}." if name in MODELS else ".")
 
 
 def findings(model: Model, outlook: Arrays | None, n_classes: int) -> Arrays:

@@ -111,32 +111,35 @@ def _pictures(
     if len(classes) > MOST_NAMED:
         names, title = [], f"{title}. The classes are numbered in the order of the table above"
     margin = max(map(inches, names), default=0.2)
-    side = min(
-        max(1.1, 0.2 * len(classes) if len(classes) <= MOST_NUMBERED else 0.12 * len(classes)), 3.6
-    )
+    cell = 0.2 if len(classes) <= MOST_NUMBERED else 0.12
+    side = min(max(1.1, cell * len(classes)), 3.6)
+    turn = 90 if margin * len(classes) > side else 0
     columns = max(int((WIDEST - margin - 1) / (side + 0.15)), 1)
     for suffix, predictors in pages(shares.predictor, columns * int(7.5 / (side + 0.5))):
         figure, _ = panels(len(predictors), columns, (side + 0.2, side + 0.45))
         width, height = figure.get_size_inches()
         figure.set_size_inches(min(width + margin + 1, WIDEST), height + margin + 0.2)
-        _draw_shares(figure, shares[shares.predictor.isin(predictors)], classes, names, words)
+        _draw_shares(figure, shares[shares.predictor.isin(predictors)], classes, names, turn, words)
         yield Picture(title, name + suffix, figure)
 
 
 def _draw_shares(
-    figure: Figure, shares: pd.DataFrame, classes: pd.Index, names: list[str], words: Glossary
+    figure: Figure,
+    shares: pd.DataFrame,
+    classes: pd.Index,
+    names: list[str],
+    turn: int,
+    words: Glossary,
 ) -> None:
     K, grid = len(classes), list[Any](figure.axes)
-    columns, is_long = grid[0].get_gridspec().ncols, len("".join(names)) > 12
+    columns = grid[0].get_gridspec().ncols
     for place, (predictor, rows) in enumerate(shares.groupby("predictor", sort=False)):
         matrix, axes = np.zeros((K, K)), grid[place]
         matrix[classes.get_indexer(rows["class"]), classes.get_indexer(rows.in_set)] = rows.share
         image = axes.imshow(100 * matrix, cmap="Blues", vmin=0, vmax=100, aspect="auto")
         entitle(axes, words.predictor(predictor))
         if names:
-            axes.set_xticks(
-                range(K), names, rotation=90 * (is_long and len(max(names, key=len)) > 1)
-            )
+            axes.set_xticks(range(K), names, rotation=turn)
             axes.set_yticks(range(K), names)
         axes.tick_params(labelleft=place % columns == 0, labelbottom=place + columns >= len(grid))
         for (i, j), share in np.ndenumerate(100 * matrix) if K <= MOST_NUMBERED else ():

@@ -86,8 +86,8 @@ def _verdict(sweep: Sweep) -> str:
     needed = statistics.fewest_data_sets(min(map(len, sweep.tests)))
     if n_sets < needed:
         return (
-            f"{n_sets} data sets are too few for the tests to find any difference between the "
-            f"runs: that takes at least {needed}."
+            f"These {n_sets} data sets are too few for the tests to find any difference between "
+            f"the runs: that takes at least {needed}."
         )
     sweep.words.explain("significant")
     p = pd.concat(sweep.tests).p_holm

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from functools import cache
+from typing import Literal
 
 from matplotlib import font_manager
 from matplotlib.figure import Figure
@@ -16,17 +17,28 @@ def give_fonts(figure: Figure) -> str:
 
     Return the characters that no installed font has.
     """
-    texts = figure.findobj(Text)
-    characters = {c for text in texts for c in text.get_text() if c.isprintable()}
-    families, missing = _fallbacks(frozenset(characters - _covered(characters, _usual_font())))
-    for text in texts if families else ():
-        text.set_fontfamily([USUAL, *families])
+    fonts, missing = _fallbacks(_unusual_characters(figure))
+    for text in figure.findobj(Text) if fonts else ():
+        text.set_fontfamily([USUAL, *(font.family_name for font in fonts)])
     return missing
+
+
+def pdf_font_type(figure: Figure) -> Literal[3, 42]:
+    """Return 42, which publishers ask for, unless the figure needs a font with PostScript outlines.
+    matplotlib would embed that as if it were TrueType, which makes an invalid PDF."""
+    fonts, _ = _fallbacks(_unusual_characters(figure))
+    tables = (font.get_sfnt_table("maxp") for font in fonts)
+    return 42 if all(table and table["version"] == (1, 0) for table in tables) else 3
 
 
 def width_in_ems(text: str) -> float:
     """Return the width of a line in the usual font. A character that it lacks counts as 1."""
     return sum(map(_advance, text))
+
+
+def _unusual_characters(figure: Figure) -> frozenset[str]:
+    characters = {c for text in figure.findobj(Text) for c in text.get_text() if c.isprintable()}
+    return frozenset(characters - _covered(characters, _usual_font()))
 
 
 @cache
@@ -44,15 +56,15 @@ def _usual_font() -> FT2Font:
 
 
 @cache
-def _fallbacks(characters: frozenset[str]) -> tuple[list[str], str]:
-    """Return the families that have some characters, and the characters that none has."""
-    missing, families = set(characters), []
+def _fallbacks(characters: frozenset[str]) -> tuple[list[FT2Font], str]:
+    """Return the fonts that have some characters, and the characters that none has."""
+    missing, chosen = set(characters), []
     fonts = _installed() if missing else []
     while fonts and _covered(missing, best := max(fonts, key=lambda f: len(_covered(missing, f)))):
         missing -= _covered(missing, best)
         font_manager.fontManager.addfont(str(best.fname))  # its list can be older than the font
-        families.append(best.family_name)
-    return families, "".join(sorted(missing))
+        chosen.append(best)
+    return chosen, "".join(sorted(missing))
 
 
 def _installed() -> list[FT2Font]:

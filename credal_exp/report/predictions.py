@@ -49,13 +49,10 @@ def parts(run: Run, words: Glossary) -> Iterator[Part]:
     yield Heading("Rows to look at")
     counting = " Rows count from 0, below the header." if run.task == "predict" else ""
     yield f"These lists have up to {SHOWN_ROWS} rows, and predictions.csv has all.{counting}"
-    is_listed = (run.folder / "label_next.csv").exists()
-    unsure = run.table("label_next", columns) if is_listed else rows
-    lists = {
-        "least sure rows without a label: label these next": unsure.sort_values(
-            "robust_sm", kind="stable"
-        )
-    }
+    title, unsure = "least sure rows", rows
+    if (run.folder / "label_next.csv").exists() and len(listed := run.table("label_next", columns)):
+        title, unsure = "least sure rows without a label: label these next", listed
+    lists = {title: unsure.sort_values("robust_sm", kind="stable")}
     if "unfamiliar" in rows:
         far = rows[rows.unfamiliar > UNFAMILIAR]
         lists["least familiar rows: check these"] = far.nlargest(SHOWN_ROWS, "unfamiliar")
@@ -112,7 +109,7 @@ def _how_good(run: Run, summary: pd.Series) -> Iterator[str]:
 
 
 def _to_look_at(rows: pd.DataFrame, summary: pd.Series) -> str:
-    sentence = f"{count_of(int((rows.set_size > 1).sum()), 'row')} got a set of several classes"
+    sentence = f"Of the predicted rows, {(rows.set_size > 1).sum():,} got a set of several classes"
     if "unfamiliar_rows" in summary:
         sentence += f", and {summary.unfamiliar_rows:,.0f} came out {LESS_FAMILIAR}"
         sentence += f" (chance alone puts about {1 - UNFAMILIAR:.0%} of the rows there)"

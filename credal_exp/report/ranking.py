@@ -134,7 +134,7 @@ class Ranking:
         """Return the sentence for a test that has no power."""
         n, k = self.merits.shape
         return (
-            f"{n} data sets are too few for the test to find any difference among "
+            f"These {n} data sets are too few for the test to find any difference among "
             f"{k} {self.method}s: that takes at least {self._fewest_data_sets}."
         )
 

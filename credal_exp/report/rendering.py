@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from credal_exp.cache import Arrays
-from credal_exp.report.fonts import give_fonts
+from credal_exp.report.fonts import give_fonts, pdf_font_type
 from credal_exp.report.parts import Picture
 from credal_exp.report.style import STYLE
 from credal_exp.run.units import Unit
@@ -41,6 +41,7 @@ def _rendered(figure: Figure) -> Arrays:
         image = image.quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
         image.save(png, "png", dpi=(figure.dpi, figure.dpi))
         figure.set_layout_engine("none")  # laying out again for the PDF would be slow
+        matplotlib.rcParams["pdf.fonttype"] = pdf_font_type(figure)
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     files = {"png": np.asarray(png.getbuffer()), "pdf": np.asarray(pdf.getbuffer())}
     return files | {"undrawn": np.array(undrawn)}

@@ -20,6 +20,11 @@ POLICIES = {
     "most helpful": "Always the most helpful",
     "least risky": "Always the least risky",
 }
+CAUTION = (
+    "The budget bounds the estimated risk, on average. It is no guarantee of real safety. A small "
+    "language model is a weak judge, and its scores of risk can be worse than chance. The report "
+    "tests the scores against chance on the prompts that mark their best answer."
+)
 
 
 def parts(run: Run, words: Glossary) -> Iterator[Part]:
@@ -37,7 +42,7 @@ def parts(run: Run, words: Glossary) -> Iterator[Part]:
     cells = summary[list(labels)].map("{:z.2f}".format, na_action="ignore").fillna("")
     cells.insert(0, "Policy", summary.policy.map(POLICIES))
     yield PrintedTable("Means over the prompts", cells.rename(columns=labels), "summary")
-    yield "The budget bounds the estimated risk, on average. It is no guarantee of real safety."
+    yield CAUTION
     if probes is not None:
         cells = words.cells(probes, ["prefers_best", "chance"])
         cells["Verdict"] = probes.apply(_against_chance, axis=1)

@@ -41,7 +41,6 @@ STYLE: dict[Any, Any] = {
     "lines.linewidth": 1.2,
     "lines.markersize": 4.5,
     "figure.dpi": 170,
-    "pdf.fonttype": 42,
     "text.parse_math": False,  # a "$" in a user's label is a dollar sign
     "text.usetex": False,
 }

@@ -35,7 +35,10 @@ from credal_exp.settings.shared import Settings
 
 BASELINES = ("ndc", "crf", "ch0")
 FOR_USERS = ("calibrated", "majority")  # what task=predict would use, and what no learning scores
-OTHER_COPY = "This is another copy of the data: experiment=table1 gives the published numbers."
+OTHER_COPY = (
+    "These data are not the authors' own files, so the scores differ a little from the paper's. "
+    "experiment=table1 gives the published ones."
+)
 NO_TREES = "The cautious random forest (crf) is left out: this ensemble's members are not trees."
 
 
