@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
+from inspect import get_annotations
 from typing import Any
 
 from credal_exp.command.compare import spelled
@@ -34,9 +35,11 @@ def options_text(config: dict[str, Any]) -> str:
 
 
 def _described(options: type[Options], defaults: dict[str, Any], prefix: str) -> Iterator[str]:
-    for name, field in options.model_fields.items():
-        if field.description:
-            yield _line(f"{prefix}{name}={spelled(defaults[name])}", field.description)
+    """Yield the options that a class defines itself, and then those that it inherits."""
+    fields = options.model_fields
+    for name in dict.fromkeys(name for cls in options.__mro__ for name in get_annotations(cls)):
+        if name in fields and (description := fields[name].description):
+            yield _line(f"{prefix}{name}={spelled(defaults[name])}", description)
 
 
 def _title(options: type[Options]) -> str:

@@ -77,6 +77,12 @@ def read_table(path: Path, reading: ReadOptions, header: Header = None) -> Table
         raise UserError(f"{where} could not be read as a table: {error}") from error
 
 
+def read_filled_rows(path: Path, reading: ReadOptions) -> Table:
+    """Read a table that has a header, and leave out its empty rows."""
+    table = read_table(path, reading, header=True)
+    return table.rows(table.filled_rows())
+
+
 def named_table(where: str, frame: pd.DataFrame) -> Table:
     """Return the table of a format that knows its columns' names."""
     check_limits(where, rows=len(frame), columns=frame.shape[1])

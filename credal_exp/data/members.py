@@ -1,6 +1,5 @@
-"""Users' files of members, true labels, costs and flips."""
+"""Users' files of an ensemble's members, and of their rows' true labels."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,10 +9,10 @@ from numpy.typing import NDArray
 
 from credal_exp.credal.arrays import Floats, Ints
 from credal_exp.credal.checks import check_members
-from credal_exp.data.files import named_table, read_table
+from credal_exp.data.files import named_table, read_filled_rows, read_table
 from credal_exp.data.labels import class_codes, labels_in, without_point_zero
 from credal_exp.data.limits import check_limits
-from credal_exp.data.numbers import numbers, own_mark
+from credal_exp.data.numbers import number_columns
 from credal_exp.data.reading import ReadOptions
 from credal_exp.data.table import Table, as_text
 from credal_exp.errors import UserError
@@ -35,7 +34,7 @@ def read_members(path: Path, reading: ReadOptions) -> MembersFile:
             raise UserError(f"{path} must hold (rows, members, classes) numbers, not {array.shape}")
         rows, labels = pd.Series(range(len(array))), tuple(map(str, range(array.shape[2])))
     else:
-        array, rows, labels = _from_long_table(_filled_table(path, reading), reading)
+        array, rows, labels = _from_long_table(read_filled_rows(path, reading), reading)
     check_limits(path, rows=len(array), members=array.shape[1], classes=array.shape[2])
     if len(labels) < 2:
         raise UserError(f"{path} must give the probabilities of at least two classes")
@@ -77,36 +76,6 @@ def read_labels(path: Path, file: MembersFile, reading: ReadOptions) -> Ints:
     return y
 
 
-def read_class_matrix(path: Path, labels: Sequence[str], reading: ReadOptions) -> Floats:
-    """Read costs or flips, as (K, K): true classes down the first column, and the others across."""
-    table = _filled_table(path, reading)
-    first, *across = table.cells.columns
-    down = list(table.text(first))
-    for place, found in (("first column", down), ("header", across)):
-        if sorted(class_codes(found, labels)) != list(range(len(labels))):
-            raise UserError(
-                f"{path}: the {place} must name each of the classes {', '.join(labels)} once, "
-                f"but has {', '.join(found)}"
-            )
-    values = _number_columns(table, across, reading)
-    return values[class_codes(labels, down)][:, class_codes(labels, across)]
-
-
-def _filled_table(path: Path, reading: ReadOptions) -> Table:
-    table = read_table(path, reading, header=True)
-    return table.rows(table.filled_rows())
-
-
-def _number_columns(table: Table, columns: Sequence[str], reading: ReadOptions) -> Floats:
-    """Return columns in which every cell has to be a number."""
-    mark = own_mark(table, columns, reading.mark) or "."
-    values = np.column_stack([numbers(table.cells[column], mark) for column in columns])
-    for column, bad in zip(columns, ~np.isfinite(values.T), strict=True):
-        if bad.any():
-            raise table.fault(column, bad, "is not a finite number")
-    return values
-
-
 def _read_array(path: Path) -> NDArray[Any]:
     check_limits(path, bytes=path.stat().st_size if path.is_file() else 0)
     try:
@@ -131,5 +100,5 @@ def _from_long_table(
     if len(set(without_point_zero(pd.Series(labels, dtype="str")))) < len(labels):
         raise UserError(f"{table.where} has a class twice: as an integer, and with .0")
     if labels:
-        array[i, m] = _number_columns(table, labels, reading)
+        array[i, m] = number_columns(table, labels, reading.mark)
     return array, pd.Series(rows), labels

@@ -112,6 +112,16 @@ def own_mark(table: Table, columns: Sequence[str], given: str | None) -> str | N
     return mark
 
 
+def number_columns(table: Table, columns: Sequence[str], given_mark: str | None) -> Floats:
+    """Return columns in which every cell has to be a number."""
+    mark = own_mark(table, columns, given_mark) or "."
+    values = np.column_stack([numbers(table.cells[column], mark) for column in columns])
+    for column, bad in zip(columns, ~np.isfinite(values.T), strict=True):
+        if bad.any():
+            raise table.fault(column, bad, "is not a finite number")
+    return values
+
+
 def unclear_mark(table: Table, column: str, cells: Bools) -> Exception:
     """Return the error for cells that can be read in two ways."""
     problem = "has a decimal or a thousands mark; name the decimal one by decimal=comma or =point"

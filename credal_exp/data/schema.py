@@ -216,8 +216,7 @@ def _check_cells(
             if table.layout.names
             else ", or give the column the dtype category"
         )
-        raise table.fault(
-            column, stray, f"is not {expected}. Mend or empty the cell{as_text * offer_text}"
-        )
+        problem = f"is not {expected}. Mend or empty the cell"
+        raise table.fault(column, stray, problem + as_text if offer_text else problem)
     if np.isinf(values).any():
         raise table.fault(column, np.isinf(values), "is infinite. Mend or empty the cell")

@@ -50,11 +50,8 @@ def without_recodings(
     }
     reason = "it is the target under other names"
     if keep or len(found) == X.shape[1]:
-        return (
-            schema,
-            X,
-            [f"Column {f.name!r} is learned from, though {reason}." for f in found.values()],
-        )
+        notes = [f"Column {f.name!r} is learned from, though {reason}." for f in found.values()]
+        return schema, X, notes
     return *_without(schema, X, found), [_left_out(feature, reason) for feature in found.values()]
 
 

@@ -1,8 +1,9 @@
-"""What the reject and sampling tasks share: p*'s best class, and how sure the ensemble is."""
+"""What the reject and sampling tasks share: p*'s best class, its scores, and their tables."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 
 from credal_exp.credal.arrays import Floats, Ints
 from credal_exp.credal.centred import CentredMembers
@@ -10,6 +11,8 @@ from credal_exp.credal.distances import Distance, SquaredEuclidean
 from credal_exp.credal.scores import Plain, Score
 from credal_exp.credal.ties import first_best
 from credal_exp.ensembles.fitted import FittedEnsemble
+from credal_exp.evaluation.averages import estimate, tidy_table
+from credal_exp.evaluation.folds import Case
 
 THRESHOLDS = np.arange(1, 21) / 20
 
@@ -30,3 +33,19 @@ def best_and_scores(
 
     best, *values = fitted.map(columns, X).T
     return best.astype(np.intp), np.array(values)
+
+
+def curve_tables(
+    case: Case, axes: Mapping[str, list[str]], measure: str, step: str, companion: str
+) -> dict[str, pd.DataFrame]:
+    """Return the summary of one `measure`, the accuracy and the chosen score at each `step`, and
+    the accuracy and its `companion` at each threshold."""
+    accuracy = case["accuracy"]
+    by_step = estimate("accuracy", accuracy) | estimate("chosen_score", case["chosen_score"])
+    by_threshold = estimate("accuracy", case["threshold_accuracy"])
+    by_threshold |= estimate(companion, case[companion])
+    return {
+        "summary": tidy_table(axes, estimate(measure, case[measure])),
+        f"by_{step}": tidy_table({**axes, step: range(accuracy.shape[-1])}, by_step),
+        "by_threshold": tidy_table({**axes, "threshold": THRESHOLDS}, by_threshold),
+    }

@@ -20,7 +20,7 @@ from credal_exp.report import (
 from credal_exp.report.glossary import Glossary
 from credal_exp.report.latex import latex
 from credal_exp.report.page import Page
-from credal_exp.report.parts import Opening, Part, Picture, PrintedTable, Sheet
+from credal_exp.report.parts import CsvFile, Opening, Part, Picture, PrintedTable
 from credal_exp.report.rendering import save_pictures
 from credal_exp.report.style import STYLE
 from credal_exp.report.tables import markdown
@@ -63,7 +63,7 @@ def build_report(run: Run, folder: Path, backend: Backend) -> str:
         for part in parts:
             page.add(part)
             match part:
-                case Sheet():
+                case CsvFile():
                     write_csv(part.values, folder / f"{part.name}.csv")
                 case Picture():
                     pictures.append(part)

@@ -10,12 +10,12 @@ from matplotlib.figure import Figure
 from credal_exp.report import statistics
 from credal_exp.report.glossary import Glossary, in_prose, scale_of, spelled
 from credal_exp.report.parts import (
+    CsvFile,
     Heading,
     Opening,
     Part,
     Picture,
     PrintedTable,
-    Sheet,
     best_in_rows,
     file_name,
 )
@@ -47,7 +47,7 @@ def parts(run: Run, words: Glossary) -> Iterator[Part]:
         yield from _pictures(sweep)
     if tested := [sweep for sweep in sweeps if sweep.tests]:
         yield Heading("Which differences are significant")
-        yield Sheet("tests", pd.concat([t for s in tested for t in s.tests], ignore_index=True))
+        yield CsvFile("tests", pd.concat([t for s in tested for t in s.tests], ignore_index=True))
         yield from (_printed_tests(sweep) for sweep in tested)
     yield Heading("The runs")
     cells = words.cells(pd.DataFrame(run.record["runs"]))
@@ -139,7 +139,7 @@ def _against(sweep: Sweep, means: pd.DataFrame, shown: list[str], key: str) -> F
     names = [f"{100 * t:g}%" if key == "noise" else wrapped(str(t), 1.2) for t in ticks]
     slant: Any = {"rotation": 30, "ha": "right"} if len("".join(names)) > 30 else {}
     looks = dict(zip(means.method.unique(), zip(cycle(MARKERS), cycle(DASHES)), strict=False))
-    figure, grid = panels(len(shown), 2, (3.5, 2.5))
+    figure, grid = panels(len(shown), 2, (3.5, 2.5) if len(looks) <= 8 else (7, 3))
     entries = {}
     for axes, case in zip(grid, shown, strict=True):
         for method, rows in means[means.case == case].groupby("method", sort=False):
@@ -147,7 +147,10 @@ def _against(sweep: Sweep, means: pd.DataFrame, shown: list[str], key: str) -> F
             marker, dash = looks[method]
             look: Any = {"marker": marker, "linestyle": dash if numbers.notna().any() else "none"}
             (entries[sweep.labels[method]],) = axes.plot(
-                scale_of(sweep.measure) * line, color=colour(method), fillstyle="none", **look
+                scale_of(sweep.measure) * line,
+                color=colour(method.split()[-1]),
+                fillstyle="none",
+                **look,
             )
         axes.set_xticks(range(len(ticks)), names, **slant)
         axes.set(

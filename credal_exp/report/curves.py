@@ -22,7 +22,7 @@ LEFT_DASHES: dict[str, Any] = {"plain": "--", "robust": "-", "random": "-"}
 RIGHT_DASHES: dict[str, Any] = {"plain": ":", "robust": (0, (4, 1, 1, 1)), "random": ":"}
 
 
-class Kind(NamedTuple):
+class CurveKind(NamedTuple):
     """A kind of curve, with its figure's number: accuracy and one `companion` against `x`."""
 
     number: int
@@ -38,19 +38,19 @@ class Kind(NamedTuple):
 def sampling_parts(run: Run, words: Glossary) -> Iterator[Part]:
     """Yield the report of `task=sampling`."""
     what = "{ensemble} learns from a few rows, and then asks for the labels of the least sure"
-    kinds = Kind(3, "batch", "chosen_score"), Kind(4, "threshold", "used_budget")
+    kinds = CurveKind(3, "batch", "chosen_score"), CurveKind(4, "threshold", "used_budget")
     return _parts(run, words, "Active learning", what, "mean_accuracy", kinds)
 
 
 def reject_parts(run: Run, words: Glossary) -> Iterator[Part]:
     """Yield the report of `task=reject`."""
     what = "{ensemble} predicts the test rows, and declines to answer on the least sure"
-    kinds = Kind(5, "rejections", "chosen_score"), Kind(6, "threshold", "acceptance_rate")
+    kinds = CurveKind(5, "rejections", "chosen_score"), CurveKind(6, "threshold", "acceptance_rate")
     return _parts(run, words, "The reject option", what, "aurc", kinds)
 
 
 def _parts(
-    run: Run, words: Glossary, title: str, what: str, measure: str, kinds: tuple[Kind, ...]
+    run: Run, words: Glossary, title: str, what: str, measure: str, kinds: tuple[CurveKind, ...]
 ) -> Iterator[Part]:
     summary = run.table("summary")
     rankings = Ranking.of_each_case(summary, "score", measure, words)
@@ -74,7 +74,7 @@ def _parts(
         yield from _appendix(kind, table, words)
 
 
-def _papers_figure(kind: Kind, table: pd.DataFrame, words: Glossary) -> Picture:
+def _papers_figure(kind: CurveKind, table: pd.DataFrame, words: Glossary) -> Picture:
     """Take the paper's own data sets, noise and score if the run has them, else the run's first."""
     distance = table.distance[0]
     noise = PAPER_NOISE if PAPER_NOISE in table.noise.array else table.noise[0]
@@ -87,7 +87,7 @@ def _papers_figure(kind: Kind, table: pd.DataFrame, words: Glossary) -> Picture:
     return Picture(title, f"fig{kind.number}", _side_by_side(kind, rows, words))
 
 
-def _appendix(kind: Kind, table: pd.DataFrame, words: Glossary) -> Iterator[Picture]:
+def _appendix(kind: CurveKind, table: pd.DataFrame, words: Glossary) -> Iterator[Picture]:
     for (noise, distance), case in table.groupby(["noise", "distance"], sort=False):
         for family, rows in _by_family(case).items():
             title = f"{kind.caption(words)}, {_setting(rows, words)}"
@@ -115,7 +115,7 @@ def _by_family(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
     }
 
 
-def _side_by_side(kind: Kind, rows: pd.DataFrame, words: Glossary) -> Figure:
+def _side_by_side(kind: CurveKind, rows: pd.DataFrame, words: Glossary) -> Figure:
     """The paper's layout: two panels for each data set, in one row."""
     cases = [
         (d, y) for d in rows.groupby("dataset", sort=False) for y in ("accuracy", kind.companion)
@@ -130,7 +130,7 @@ def _side_by_side(kind: Kind, rows: pd.DataFrame, words: Glossary) -> Figure:
     return figure
 
 
-def _overlaid(kind: Kind, rows: pd.DataFrame, words: Glossary) -> Figure:
+def _overlaid(kind: CurveKind, rows: pd.DataFrame, words: Glossary) -> Figure:
     """The appendix's layout: a panel for each data set, with the companion on the right axis."""
     count = rows.dataset.nunique()
     figure, grid = panels(count, 3, (2.4, 1.65) if count > 3 else (3.5, 2.3))

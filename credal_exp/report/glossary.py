@@ -18,7 +18,7 @@ MEASURE, METHOD, IDEA = range(3)
 HEADINGS = {"dataset": "Data set", "noise": "Label noise", "versus_run": "Versus run"}
 
 
-class Entry(NamedTuple):
+class Explanation(NamedTuple):
     """A line of the glossary. `key` is the name in the CSV files, if that is another."""
 
     label: str
@@ -30,10 +30,10 @@ class Glossary:
     """Gives the label of each name, and remembers which have yet to be explained."""
 
     def __init__(self) -> None:
-        self._waiting: dict[str, tuple[int, Entry]] = {}
+        self._waiting: dict[str, tuple[int, Explanation]] = {}
         self._explained: set[str] = set()
 
-    def unexplained(self) -> list[Entry]:
+    def unexplained(self) -> list[Explanation]:
         """Return the entries first used since the last call: measures, methods, and then ideas."""
         new = [entry for _, entry in sorted(self._waiting.values(), key=lambda pair: pair[0])]
         self._explained |= set(self._waiting)
@@ -141,7 +141,7 @@ class Glossary:
     def _used(self, key: str, term: Term, kind: int = METHOD) -> str:
         if term.label not in self._explained:
             self._waiting.pop(term.label, None)  # the last use, in the table, sets the order
-            entry = Entry(term.label, "" if key == term.label else key, term.meaning)
+            entry = Explanation(term.label, "" if key == term.label else key, term.meaning)
             self._waiting[term.label] = kind, entry
         return term.label
 

@@ -79,7 +79,7 @@ def _blocks(table: PrintedTable) -> Iterator[Block]:
         EM * max(width_in_ems(line) for cell in column for line in cell) + COLUMN_GAP
         for column in zip(*cells, strict=True)
     ]
-    for own in _runs(widths[labels:], PAGE_WIDTH - sum(widths[:labels])):
+    for own in _even_runs(widths[labels:], PAGE_WIDTH - sum(widths[:labels])):
         columns = [*range(labels), *(labels + j for j in own)]
         head, *heights = (max(len(row[j]) for j in columns) for row in cells)
         header, *rows = (" & ".join(row[j] for j in columns) + r" \\" for row in source)
@@ -105,6 +105,14 @@ def _runs(sizes: Sequence[float], room: float) -> list[list[int]]:
     return runs
 
 
+def _even_runs(sizes: Sequence[float], room: float) -> list[list[int]]:
+    """Return as few runs as `_runs` does, but of about equal size."""
+    runs = _runs(sizes, room)
+    while room > 0 and len(tighter := _runs(sizes, room := room - EM)) == len(runs):
+        runs = tighter
+    return runs
+
+
 def _wrapped(rows: list[list[str]], labels: int) -> list[list[Cell]]:
     """Break long headings and labels into lines. The longest labels give way first."""
     longest = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -113,7 +121,9 @@ def _wrapped(rows: list[list[str]], labels: int) -> list[list[Cell]]:
         limit -= 1
 
     def lines(text: str, j: int, is_heading: bool) -> Cell:
-        width = limit if j < labels else WIDEST_HEADING if is_heading else WIDEST_LABELS
+        width = limit if j < labels else WIDEST_LABELS
+        if is_heading and j >= labels:  # it breaks only between words, unless one is very long
+            width = min(max([WIDEST_HEADING, *map(len, text.split())]), 2 * WIDEST_HEADING)
         return textwrap.wrap(text, width) or [""]
 
     return [[lines(text, j, not i) for j, text in enumerate(row)] for i, row in enumerate(rows)]

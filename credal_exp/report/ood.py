@@ -1,6 +1,7 @@
 """The report on how well each score detects unfamiliar rows."""
 
 from collections.abc import Iterator
+from itertools import cycle
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -8,7 +9,7 @@ from matplotlib.figure import Figure
 from credal_exp.report.glossary import Glossary, in_prose, spelled
 from credal_exp.report.parts import Opening, Part, Picture, PrintedTable, best_in_rows
 from credal_exp.report.setting import data_of, ensemble_of
-from credal_exp.report.style import DASHES, GREY, PALETTE, curve, entitle, legend, pages, panels
+from credal_exp.report.style import DASHES, GREY, colour, curve, entitle, legend, pages, panels
 from credal_exp.run.stored import Run
 from credal_exp.wording import count_of
 
@@ -65,9 +66,8 @@ def _curves(roc: pd.DataFrame, words: Glossary) -> Figure:
     entries = {}
     for axes, ((dataset, ensemble), case) in zip(grid, cases, strict=True):
         axes.axline((0, 0), slope=1, color=GREY, linewidth=0.6)
-        for place, (score, rows) in enumerate(case.groupby("score", sort=False)):
-            lap, shade = divmod(place, len(PALETTE))
-            look = {"color": PALETTE[shade], "linestyle": DASHES[(shade + lap) % len(DASHES)]}
+        for (score, rows), dash in zip(case.groupby("score", sort=False), cycle(DASHES)):
+            look = {"color": colour(score), "linestyle": dash}
             line = curve(axes, 100 * rows.false_alarms, 100 * rows.detection_rate, **look)
             entries[words.score(score)] = line
         entitle(axes, dataset, *[words.ensemble(ensemble)] * (roc.ensemble.nunique() > 1))

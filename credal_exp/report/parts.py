@@ -45,14 +45,14 @@ class Picture:
 
 
 @dataclass(frozen=True)
-class Sheet:
+class CsvFile:
     """Numbers that the report derives from the run's own, written as `name`.csv."""
 
     name: str
     values: pd.DataFrame
 
 
-Part = Opening | Heading | PrintedTable | Picture | Sheet | str
+Part = Opening | Heading | PrintedTable | Picture | CsvFile | str
 
 
 def best_in_rows(values: pd.DataFrame) -> pd.DataFrame:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from credal_exp.report import classes, correctness, published, significance
 from credal_exp.report.glossary import Glossary, in_prose
-from credal_exp.report.parts import Heading, Opening, Part, PrintedTable, Sheet
+from credal_exp.report.parts import CsvFile, Heading, Opening, Part, PrintedTable
 from credal_exp.report.ranking import Ranking, findings
 from credal_exp.report.setting import data_of, ensemble_of, splits_of
 from credal_exp.run.stored import Run
@@ -86,7 +86,7 @@ def _against_published(summary: pd.DataFrame, words: Glossary) -> Iterator[Part]
     if both.empty:
         return
     both["difference"] = (both.u65 - both.published).round(6)
-    yield Sheet("versus_published", both)
+    yield CsvFile("versus_published", both)
     yield Heading("Beside the published table")
     for ranking in Ranking.of_each_case(both, "predictor", "u65", words):
         ours, theirs = (ranking.cells(column, "u65") for column in ("u65", "published"))

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from credal_exp.report import statistics
 from credal_exp.report.glossary import Glossary, spelled
-from credal_exp.report.parts import Heading, Part, Picture, PrintedTable, Sheet
+from credal_exp.report.parts import CsvFile, Heading, Part, Picture, PrintedTable
 from credal_exp.report.ranking import Ranking
 from credal_exp.report.style import BLACK, WIDEST, colour, entitle, pages, panels, wrapped
 
@@ -34,13 +34,13 @@ def parts(rankings: list[Ranking], left_out: str = "") -> Iterator[Part]:
         yield Picture(title, f"critical_difference{suffix}", _diagrams(shown, height))
 
     ranks = pd.concat(map(_ranks, rankings), ignore_index=True)
-    yield Sheet("ranks", ranks)
+    yield CsvFile("ranks", ranks)
     cells, title = words.cells(ranks, ("mean_rank", "friedman_p")), f"Mean ranks by {measure}"
     yield PrintedTable(title, cells, "ranks", label_columns=len(first.case) + 1)
 
     tests = pd.concat((pd.DataFrame(r.case | dict(r.tests)) for r in rankings), ignore_index=True)
     tests = tests.rename(columns={"predictor": method})
-    yield Sheet("tests", tests)
+    yield CsvFile("tests", tests)
     tests["versus"] = tests.versus.map(first.label)
     yield tests_table(f"Tests of each pair of {method}s by {measure}", tests, first.measure, words)
 

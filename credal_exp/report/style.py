@@ -20,7 +20,6 @@ Item = TypeVar("Item")
 
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 PURPLE, SKY, BLACK, GREY = "#CC79A7", "#56B4E9", "#000000", "#8C8C8C"
-PALETTE = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY)
 DASHES = ("-", "--", "-.", ":")
 MARKERS = "osD^v<>p*x+1"
 
@@ -59,6 +58,11 @@ COLOURS = {
     "robust": RED,
     "random": GREY,
     "bald": GREEN,
+    "mutual": GREEN,
+    "vote": ORANGE,
+    "mean": PURPLE,
+    "single": SKY,
+    "unfamiliar": BLACK,
 }
 
 

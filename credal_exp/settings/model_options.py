@@ -26,7 +26,9 @@ PAPERS_KEYS = (
 class RuleOptions(DecisionOptions):
     """One rule, and its way to a level."""
 
-    alpha: Fraction | None = option(None, "a rule's alpha, unless a coverage is set; null tunes it")
+    alpha: Fraction | None = option(
+        None, "the share of members that a rule drops, unless a coverage is set; null tunes it"
+    )
     coverage: OpenFraction | None = option(
         None, "the guaranteed share of sets that hold the truth, in place of a rule's alpha"
     )

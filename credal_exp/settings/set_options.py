@@ -13,8 +13,8 @@ from credal_exp.credal.rules import SETS, CredalRule, FunctionRule, Rule, rule_o
 from credal_exp.credal.sets import TIE_RULES
 from credal_exp.credal.tuning import PAPER_GRID
 from credal_exp.credal.utilities import UTILITIES, Utility, rewards
+from credal_exp.data.class_matrices import read_class_matrix
 from credal_exp.data.dataset import Dataset
-from credal_exp.data.members import read_class_matrix
 from credal_exp.ensembles.kinds import has_bootstrap
 from credal_exp.errors import UserError
 from credal_exp.options import Fraction, Location, OneOrMore, listed, one_of, option
@@ -35,7 +35,9 @@ class SetOptions(DistanceOptions):
     )
     optimism: Fraction = option(0.5, "the weight of the best case under rule=hurwicz")
     alphas: Annotated[OneOrMore[Fraction], AfterValidator(lambda grid: tuple(sorted(grid)))] = (
-        option(list(PAPER_GRID), "the grid of alpha, or of epsilon, where that is not given")
+        option(
+            list(PAPER_GRID), "the values to try for alpha, the share of members that a rule drops"
+        )
     )
     utility: MethodName = option(
         "u65",

@@ -12,9 +12,9 @@ from credal_exp.credal.checks import unknown
 from credal_exp.credal.distances import DISTANCES
 from credal_exp.credal.rules import RULES
 from credal_exp.data.catalogue import CATALOGUE, GROUPS
+from credal_exp.data.class_matrices import read_class_matrix
 from credal_exp.data.dataset import Dataset
 from credal_exp.data.images import IMAGE_SETS
-from credal_exp.data.members import read_class_matrix
 from credal_exp.data.noise import NOISE_MODELS, FlipMatrix, NoiseModel
 from credal_exp.data.reading import ReadOptions
 from credal_exp.data.sources import PLAIN_USE, SOURCES, load_datasets
@@ -66,7 +66,9 @@ class Settings(ReadOptions):
         "weights with the true classes down",
     )
     distance: OneOrMore[MethodName] = option(
-        "sqe", f"the distance of p*: {listed(DISTANCES)}, l3, l1.5, module:function, or a list"
+        "sqe",
+        f"the distance between distributions that defines the representative: {listed(DISTANCES)}, "
+        "l3, l1.5, module:function, or a list",
     )
     rule: OneOrMore[MethodName] = option(
         "ead", f"the rule that makes sets: {listed(RULES)}, module:function, or a list"

@@ -1,17 +1,17 @@
 """Classification with a reject option (section 6.1.2): Figs. 5 and 6."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
-import pandas as pd
 
 from credal_exp.cache import Arrays
 from credal_exp.credal.distances import Distance
 from credal_exp.credal.scores import Score
 from credal_exp.credal.ties import TIE, ascending
-from credal_exp.evaluation.averages import estimate, ratio, tidy_table
-from credal_exp.evaluation.certainty import THRESHOLDS, best_and_scores
-from credal_exp.evaluation.folds import Case, Fold, FoldTask, plan_folds
+from credal_exp.evaluation.averages import ratio
+from credal_exp.evaluation.certainty import THRESHOLDS, best_and_scores, curve_tables
+from credal_exp.evaluation.folds import Fold, FoldTask, plan_folds
 from credal_exp.evaluation.plans import Plan
 from credal_exp.settings.methods import DistanceOptions
 from credal_exp.settings.score_options import ScoreOptions
@@ -26,22 +26,9 @@ class Reject(ScoreOptions, DistanceOptions, FoldTask):
     def plan(self, settings: Settings) -> Plan:
         distances, scores = self.distances(settings.distance), self.chosen_scores()
         axes = {"distance": list(distances), "score": list(scores)}
-
-        def tables(case: Case) -> dict[str, pd.DataFrame]:
-            accuracy = case["accuracy"]
-            return {
-                "summary": tidy_table(axes, estimate("aurc", case["aurc"])),
-                "by_rejections": tidy_table(
-                    axes | {"rejections": range(accuracy.shape[-1])},
-                    estimate("accuracy", accuracy) | estimate("chosen_score", case["chosen_score"]),
-                ),
-                "by_threshold": tidy_table(
-                    axes | {"threshold": THRESHOLDS},
-                    estimate("accuracy", case["accepted_accuracy"])
-                    | estimate("acceptance_rate", case["acceptance_rate"]),
-                ),
-            }
-
+        tables = partial(
+            curve_tables, axes=axes, measure="aurc", step="rejections", companion="acceptance_rate"
+        )
         folds = self.all_folds(settings, shuffle_first=True)
         arguments = [*distances.values()], [*scores.values()]
         return plan_folds(folds, evaluate_fold, lambda _: arguments, tables)
@@ -64,6 +51,6 @@ def evaluate_fold(fold: Fold, distances: Sequence[Distance], scores: Sequence[Sc
         "aurc": 1 - accuracy[..., :n].mean(axis=2),
         "accuracy": accuracy[..., :n],
         "chosen_score": sureness,
-        "accepted_accuracy": np.take_along_axis(accuracy, rejected, axis=2),
+        "threshold_accuracy": np.take_along_axis(accuracy, rejected, axis=2),
         "acceptance_rate": 1 - rejected / n,
     }

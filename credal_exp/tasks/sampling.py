@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
-import pandas as pd
 
 from credal_exp.cache import Arrays
 from credal_exp.credal.arrays import Floats
@@ -12,9 +12,8 @@ from credal_exp.credal.distances import Distance
 from credal_exp.credal.scores import Score
 from credal_exp.credal.ties import TIE, ascending
 from credal_exp.ensembles.fitted import FittedEnsemble
-from credal_exp.evaluation.averages import estimate, tidy_table
-from credal_exp.evaluation.certainty import THRESHOLDS, best_and_scores
-from credal_exp.evaluation.folds import Case, Fold, FoldTask, Split, plan_folds
+from credal_exp.evaluation.certainty import THRESHOLDS, best_and_scores, curve_tables
+from credal_exp.evaluation.folds import Fold, FoldTask, Split, plan_folds
 from credal_exp.evaluation.plans import Plan
 from credal_exp.options import Count, option
 from credal_exp.settings.methods import DistanceOptions
@@ -39,22 +38,9 @@ class Sampling(ScoreOptions, DistanceOptions, FoldTask):
     def plan(self, settings: Settings) -> Plan:
         distances, scores = self.distances(settings.distance), self.chosen_scores()
         axes = {"distance": list(distances), "score": list(scores)}
-
-        def tables(case: Case) -> dict[str, pd.DataFrame]:
-            accuracy = case["accuracy"]
-            return {
-                "summary": tidy_table(axes, estimate("mean_accuracy", accuracy.mean(axis=-1))),
-                "by_batch": tidy_table(
-                    axes | {"batch": range(accuracy.shape[-1])},
-                    estimate("accuracy", accuracy) | estimate("chosen_score", case["chosen_score"]),
-                ),
-                "by_threshold": tidy_table(
-                    axes | {"threshold": THRESHOLDS},
-                    estimate("accuracy", case["stopped_accuracy"])
-                    | estimate("used_budget", case["used_budget"]),
-                ),
-            }
-
+        tables = partial(
+            curve_tables, axes=axes, measure="mean_accuracy", step="batch", companion="used_budget"
+        )
         arguments = [*distances.values()], [*scores.values()], self.batch
         folds = self.all_folds(settings, shuffle_first=True)
         return plan_folds(folds, evaluate_fold, lambda _: arguments, tables, growth=2)
@@ -81,10 +67,12 @@ def evaluate_fold(
     stop, stopped = stops.argmax(axis=3), stops.any(axis=3)
     whole = split.training.fitted
     with_all = np.array([_accuracy(whole, d, split) for d in distances])[:, None, None]
+    at_stop = np.take_along_axis(accuracy, stop, axis=2)
     return {
+        "mean_accuracy": accuracy.mean(axis=-1),
         "accuracy": accuracy,
         "chosen_score": chosen_score,
-        "stopped_accuracy": np.where(stopped, np.take_along_axis(accuracy, stop, axis=2), with_all),
+        "threshold_accuracy": np.where(stopped, at_stop, with_all),
         "used_budget": np.where(stopped, stop / max(budget, 1), 1.0),
     }
 

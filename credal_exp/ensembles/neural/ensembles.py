@@ -17,7 +17,7 @@ from credal_exp.ensembles.neural.drawing import draw_members
 from credal_exp.ensembles.neural.networks import convolutional_network, make_variational
 from credal_exp.ensembles.neural.training import Schedule, best_device, seeded, train
 
-Images = NDArray[np.uint8]
+Pixels = NDArray[np.uint8]
 Members = NDArray[np.float64]
 
 INITIAL_BIAS = 100.0
@@ -28,7 +28,7 @@ LIKELIHOOD_ROWS = 2048
 class Trainer:
     """Trains networks of one design on (n, channels, height, width) images, through a cache."""
 
-    images: Images
+    images: Pixels
     labels: NDArray[np.intp]
     n_classes: int
     width: int
@@ -83,12 +83,12 @@ class NeuralEnsemble:
     """`members(images)` is (n, M, K). A relative-likelihood ensemble also has, for each
     member, the relative likelihood that it was to reach and the one that it did."""
 
-    members: Callable[[Images], Members]
+    members: Callable[[Pixels], Members]
     networks: list[nn.Module]
     wanted: NDArray[np.float64] | None = None
     reached: NDArray[np.float64] | None = None
 
-    def hidden(self, images: Images) -> NDArray[np.float32]:
+    def hidden(self, images: Pixels) -> NDArray[np.float32]:
         """Return the networks' last hidden layers, side by side.
 
         Variational weights are drawn once, and are the same at each call.
@@ -135,19 +135,19 @@ def likelihood_ensemble(
     return NeuralEnsemble(_members_of(networks), networks, wanted, reached)
 
 
-def _members_of(networks: list[nn.Module]) -> Callable[[Images], Members]:
-    def members(images: Images) -> Members:
+def _members_of(networks: list[nn.Module]) -> Callable[[Pixels], Members]:
+    def members(images: Pixels) -> Members:
         logits = torch.stack([_outputs(network, images) for network in networks], dim=1)
         return logits.double().softmax(dim=2).numpy()
 
     return members
 
 
-def _outputs(network: nn.Module, images: Images) -> Tensor:
+def _outputs(network: nn.Module, images: Pixels) -> Tensor:
     network.eval()
     with torch.no_grad():
         return torch.cat([network(batch) for batch in _scaled(images).split(256)]).cpu()
 
 
-def _scaled(images: Images) -> Tensor:
+def _scaled(images: Pixels) -> Tensor:
     return torch.tensor(images).to(best_device()).float().div_(255)

@@ -14,8 +14,8 @@ from credal_exp.credal.arrays import Bools, Floats, Ints, map_row_blocks
 from credal_exp.credal.pooling import Pooling, fit_pooling
 from credal_exp.ensembles.compiled_forest import tree_seeds
 from credal_exp.ensembles.fitted import Features, FittedEnsemble, on_jobs, own_threads_only
+from credal_exp.ensembles.pool.fitting import Fitter, Rows
 from credal_exp.ensembles.pool.learners import LEARNERS, Forecaster
-from credal_exp.ensembles.pool.teaching import Rows, Teacher
 from credal_exp.ensembles.pool.views import Space, Views
 from credal_exp.ensembles.samples import Sample, sample_of
 from credal_exp.ensembles.splits import Splits
@@ -49,10 +49,8 @@ class Pool:
         width = 1 if issparse(X) else min(X.shape[1], WIDE)
         sample = sample_of(y, min(SAMPLE_ROWS, SAMPLE_VALUES // max(n_classes, width)))
         rows = Rows(X, y, n_classes, sample.rows, Space.of(X[sample.rows], len(y), seed))
-        teacher = Teacher(seed, seeds, self.n_estimators)
-        forecasters, held_out = teacher.teach(
-            rows, Splits(FOLDS, seed, dependence=splits.dependence)
-        )
+        fitter = Fitter(seed, seeds, self.n_estimators)
+        forecasters, held_out = fitter.fit(rows, Splits(FOLDS, seed, dependence=splits.dependence))
         known = ~np.isnan(held_out[:, :, 0]).any(axis=1)
         held_out = held_out[known]
         evidence = Evidence(
@@ -89,10 +87,7 @@ class Evidence:
         for rows, pooling in self._folds:
             own = np.flatnonzero(rows & self.sample.is_random)
             for block in np.split(own, range(most_rows, len(own), most_rows)) if len(own) else ():
-                yield (
-                    self.sample.rows[block],
-                    pooling.members(self.forecasts[block]),
-                )
+                yield self.sample.rows[block], pooling.members(self.forecasts[block])
 
     @cached_property
     def _folds(self) -> list[tuple[Bools, Pooling]]:

@@ -60,9 +60,8 @@ def fit_kernel_ridge(
     leverages = np.einsum("il,il->i", turned, turned)
     left_out = targets - (targets - turned @ along) / np.maximum(1 - leverages, 1e-9)[:, None]
     coefficients = np.ascontiguousarray(solve_triangular(root, along, lower=True, trans="T"))
-    return KernelRidge(landmarks, width, power, coefficients, shares), (shares + left_out).clip(
-        0, 1
-    )
+    machine = KernelRidge(landmarks, width, power, coefficients, shares)
+    return machine, (shares + left_out).clip(0, 1)
 
 
 def _kernel(X: Floats, landmarks: Floats, width: float, power: int) -> Floats:

@@ -25,7 +25,7 @@ Fit = tuple[Forecaster, Floats | None]
 ROWS_FOR_EACH_LEAF_ROW = 1 << 16  # beyond that many rows leaves grow, and a forest's size does not
 
 
-class Lesson(NamedTuple):
+class LearnerInput(NamedTuple):
     """What a learner is given: rows in its own view, their classes, and what it may spend."""
 
     X: Features
@@ -49,7 +49,7 @@ class Learner(ABC):
         return n_sampled
 
     @abstractmethod
-    def fit(self, lesson: Lesson, rows: Ints | None) -> Fit:
+    def fit(self, given: LearnerInput, rows: Ints | None) -> Fit:
         """Return the forecaster. If it `leaves_out` rows without folds, also return its forecasts
         of some of its `rows` from the other rows, with NaN where it has none."""
 
@@ -66,8 +66,8 @@ class Trees(Learner):
     def effort(self, n_rows: int, n_sampled: int) -> float:
         return 2 * max(self.breadth, 1) * n_rows
 
-    def fit(self, lesson: Lesson, rows: Ints | None) -> Fit:
-        X, y, n_classes, seed, n_trees = lesson
+    def fit(self, given: LearnerInput, rows: Ints | None) -> Fit:
+        X, y, n_classes, seed, n_trees = given
         n, P = X.shape
         leaf, tried = self.leaf * ceil(n / ROWS_FOR_EACH_LEAF_ROW), ceil(self.breadth * isqrt(P))
         forest = CompiledForest.grow(
@@ -84,8 +84,8 @@ class Kernel(Learner):
     power: int
     ridge: float
 
-    def fit(self, lesson: Lesson, rows: Ints | None) -> Fit:
-        fitted, held_out = fit_kernel_ridge(*lesson[:4], power=self.power, ridge=self.ridge)
+    def fit(self, given: LearnerInput, rows: Ints | None) -> Fit:
+        fitted, held_out = fit_kernel_ridge(*given[:4], power=self.power, ridge=self.ridge)
         return fitted, None if rows is None else held_out[rows]
 
 
@@ -97,8 +97,8 @@ class Parametric(Learner):
 
     leaves_out = False
 
-    def fit(self, lesson: Lesson, rows: Ints | None) -> Fit:
-        return self.function(lesson.X, lesson.y, lesson.n_classes), None
+    def fit(self, given: LearnerInput, rows: Ints | None) -> Fit:
+        return self.function(given.X, given.y, given.n_classes), None
 
 
 LEARNERS: tuple[Learner, ...] = (

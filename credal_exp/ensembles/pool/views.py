@@ -71,12 +71,8 @@ class Views:
         """The dense columns as they are, but without gaps."""
         X = _dense(self.X[:, self.space.columns]) if issparse(self.X) else self.X
         X = X if X.shape[1] == len(self.space.columns) else X[:, self.space.columns]
-        gaps = np.isnan(X)
-        return (
-            np.where(gaps, self.space.standardiser.centre[self.space.columns], X)
-            if gaps.any()
-            else X
-        )
+        gaps, centre = np.isnan(X), self.space.standardiser.centre[self.space.columns]
+        return np.where(gaps, centre, X) if gaps.any() else X
 
     @cached_property
     def standardised(self) -> Features:

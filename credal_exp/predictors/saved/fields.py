@@ -43,10 +43,8 @@ class Array:
 
     def __call__(self, value: Any, sizes: Sizes) -> None:
         names = self.shape.split()
-        if not isinstance(value, np.ndarray) or (value.dtype, value.ndim) != (
-            self.dtype,
-            len(names),
-        ):
+        is_alike = isinstance(value, np.ndarray) and value.dtype == self.dtype
+        if not is_alike or value.ndim != len(names):
             raise ValueError(f"it must be an array of {self.dtype.__name__} in {len(names)} axes")
         for name, size in zip(names, value.shape, strict=True):
             if size != (int(name) if name.isdigit() else sizes.setdefault(name, size)):

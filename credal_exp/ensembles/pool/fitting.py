@@ -9,7 +9,7 @@ import numpy as np
 from credal_exp.credal.arrays import Floats, Ints
 from credal_exp.credal.work import mapped, part_of_work
 from credal_exp.ensembles.fitted import Features
-from credal_exp.ensembles.pool.learners import LEARNERS, Fit, Forecaster, Lesson
+from credal_exp.ensembles.pool.learners import LEARNERS, Fit, Forecaster, LearnerInput
 from credal_exp.ensembles.pool.linear import quiet_logistic
 from credal_exp.ensembles.pool.views import Space, Views
 from credal_exp.ensembles.splits import Splits
@@ -48,14 +48,14 @@ class Rows:
 
 
 @dataclass(frozen=True)
-class Teacher:
-    """A seed for spaces and one for each learner, and the size of a forest."""
+class Fitter:
+    """Fits the learners. It has a seed for spaces, one for each learner, and a forest's size."""
 
     seed: int
     seeds: Sequence[int]
     n_trees: int
 
-    def teach(self, rows: Rows, splits: Splits) -> tuple[list[Forecaster], Floats]:
+    def fit(self, rows: Rows, splits: Splits) -> tuple[list[Forecaster], Floats]:
         """Return the E forecasters, and their (n, E, K) held-out forecasts of the sample, or NaN.
 
         A learner that can leave a row out by itself does, where that is honest. Others get folds.
@@ -106,8 +106,8 @@ class Teacher:
             views, y, places = rows.all, rows.y, rows.sample
         with part_of_work(0):
             X = getattr(views, learner.view)
-        lesson = Lesson(X, y, rows.n_classes, self.seeds[e], self.n_trees)
-        return learner.fit(lesson, places if leave_out else None)
+        given = LearnerInput(X, y, rows.n_classes, self.seeds[e], self.n_trees)
+        return learner.fit(given, places if leave_out else None)
 
 
 def _efforts(chosen: Sequence[int], rows: Rows) -> list[float]:
