@@ -37,7 +37,7 @@ BASELINES = ("ndc", "crf", "ch0")
 FOR_USERS = ("calibrated", "majority")  # what task=predict would use, and what no learning scores
 OTHER_COPY = (
     "These data are not the authors' own files, so the scores differ a little from the paper's. "
-    "experiment=table1 gives the published ones."
+    "experiment=table1 gives the published numbers."
 )
 NO_TREES = "The cautious random forest (crf) is left out: this ensemble's members are not trees."
 
