@@ -7,6 +7,7 @@ import sys
 import threading
 
 STOPPED, STOPPED_STATUS = "\nStopped. Run the same command again to go on from here.", 130
+GC_THRESHOLD = 200_000  # the collector would spend a second of a short run on libraries' objects
 
 
 def script() -> None:
@@ -15,8 +16,7 @@ def script() -> None:
     usual = signal.getsignal(signal.SIGINT)
     if usual is not signal.SIG_IGN:
         signal.signal(signal.SIGINT, _stop_at_once)
-    # The collector would spend a second of a short run on the libraries' own objects.
-    gc.set_threshold(200_000)
+    gc.set_threshold(GC_THRESHOLD)
     from credal_exp.cli import main
 
     try:

@@ -40,7 +40,7 @@ def _rendered(figure: Figure) -> Arrays:
         image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
         image = image.quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
         image.save(png, "png", dpi=(figure.dpi, figure.dpi))
-        figure.set_layout_engine("none")  # laying out again for the PDF would be slow
+        figure.set_layout_engine(None)  # laying out again for the PDF would be slow
         matplotlib.rcParams["pdf.fonttype"] = pdf_font_type(figure)
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     files = {"png": np.asarray(png.getbuffer()), "pdf": np.asarray(pdf.getbuffer())}
