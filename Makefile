@@ -4,7 +4,7 @@ BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 DATA = $(if $(DATA_DIR),--data-dir "$(DATA_DIR)")
 
-.PHONY: run install test test-all test-extras lint reproduce-all reproduce-quick bench
+.PHONY: run install test test-all test-slow test-extras lint reproduce-all reproduce-quick bench
 
 run: install
 	$(BIN)/credal-exp task=setvalued distance=kl
@@ -12,9 +12,12 @@ run: install
 install: $(VENV)/has-core
 
 test: $(VENV)/has-test
-	$(BIN)/pytest -n 2 --dist worksteal -m "not extras"
+	$(BIN)/pytest -n 2 --dist worksteal -m "not extras and not slow"
 
-test-all: test test-extras
+test-all: test test-slow test-extras
+
+test-slow: $(VENV)/has-test
+	$(BIN)/pytest -n 2 --dist worksteal -m "slow and not extras"
 
 test-extras: $(VENV)/has-test $(VENV)/has-dask $(VENV)/has-llm
 	$(BIN)/pytest -m extras

@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 from types import SimpleNamespace
@@ -8,6 +9,7 @@ from hypothesis import HealthCheck, settings
 from sklearn.datasets import load_iris
 
 from credal_exp import cli
+from credal_exp.__main__ import GC_THRESHOLD
 from credal_exp.data import downloads
 from credal_exp.data.catalogue import CATALOGUE
 from credal_exp.locations import user_cache
@@ -17,6 +19,7 @@ ROOT = Path(__file__).parents[1]
 DATA_DIR = Path(os.environ.get("DATA_DIR") or user_cache("data")).expanduser().absolute()
 QUICK = ("ensemble.n_estimators=12", "n_jobs=1")
 
+gc.set_threshold(GC_THRESHOLD)
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -157,6 +157,7 @@ def test_every_configuration_composes_and_its_help_lists_every_key_and_choice(ru
     assert {*DISTANCES, *RULES, *SETS, *SCORES, *CATALOGUE, *ENSEMBLES, *PREDICTORS} <= words
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["setvalued", "reject", "sampling"])
 def test_results_depend_on_neither_workers_nor_cache_nor_company(run, task):
     common = f"task={task}", "task.repeats=1", "noise=0.25", "ensemble.n_estimators=8"

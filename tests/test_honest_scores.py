@@ -54,6 +54,7 @@ def sorted_with_an_identifier():
     return table
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("table", "option", "leaky"),
     [

@@ -16,6 +16,8 @@ from credal_exp.run import driver, workers
 from credal_exp.run.units import Unit
 from tests.conftest import QUICK
 
+pytestmark = pytest.mark.slow
+
 SLOW = ("task=sampling", "dataset=wine", "task.repeats=6", "task.scores=sm", "n_jobs=2")
 
 

@@ -58,6 +58,7 @@ def test_table_1_meets_the_published_one(run, authors_files):
     assert len(pd.read_csv("out/versus_published.csv")) == 144
 
 
+@pytest.mark.slow
 def test_the_curves_meet_the_reference(run, authors_files):
     reference = pd.read_csv(outside_data("../reference/curves.csv"))
     common = authors_files, "noise=[0,0.25]"

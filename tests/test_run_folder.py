@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from tests.conftest import QUICK
 from tests.test_interruptions import SLOW, entries, start, wait_until
@@ -57,6 +58,7 @@ def test_a_foreign_record_moves_nothing_outside_its_folder(run):
     assert Path("mine.txt").exists()
 
 
+@pytest.mark.slow
 def test_a_second_run_into_a_folder_is_refused_while_the_first_goes_on(command):
     with start(*SLOW, "out=out") as first:
         wait_until(entries)

@@ -109,6 +109,7 @@ conventions = st.builds(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(conventions, conventions, st.integers(0, 39), st.sampled_from([1, 1, 2, 40]))
 def test_any_two_conventions_give_the_same_predictions_or_a_message(

@@ -13,6 +13,8 @@ import pytest
 from tests.conftest import ROOT
 from tests.test_interruptions import SLOW, is_alive, start, wait_until
 
+pytestmark = pytest.mark.slow
+
 SCRIPT = str(Path(sys.executable).with_name("credal-exp"))
 SMALL = ("task=reject", "dataset=wine", "task.repeats=1", "task.scores=sm", "n_jobs=2", "out=out")
 

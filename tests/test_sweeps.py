@@ -18,6 +18,8 @@ from tests.conftest import QUICK
 from tests.test_command import csv_bytes
 from tests.test_run_folder import contents
 
+pytestmark = pytest.mark.slow
+
 FAST = ("task.folds=3", "distance=kl", "task.tuning=oob", *QUICK)
 THREE = "dataset=[wine,glass,ecoli]"
 

@@ -139,6 +139,7 @@ def test_a_table_reads_the_same_however_it_is_saved(messy, tmp_path, name):
     assert data.digest == load(tmp_path / "clean.csv").digest
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("folder", ["my data", "é=1", "a,b", "[x] (it's)"])
 def test_an_awkward_path_gives_the_same_summary(run, messy, folder):
     call = "distance=kl", "task.tuning=oob", *QUICK
