@@ -32,10 +32,8 @@ def parts(run: Run, words: Glossary) -> Iterator[Part]:
 
     if "relative_likelihood" in summary.ensemble.array:
         members = run.table("likelihood")
-        short = ", ".join(map(str, members.member[members.fell_short])) or "none"
         cells = words.cells(members.drop(columns="fell_short"), ["wanted", "reached"])
-        title = f"Relative likelihoods. Members that never reached theirs: {short}"
-        yield PrintedTable(title, cells, "likelihood")
+        yield PrintedTable("Each member's relative likelihood", cells, "likelihood")
 
 
 def _opening(run: Run, summary: pd.DataFrame, words: Glossary) -> Opening:
@@ -50,13 +48,21 @@ def _opening(run: Run, summary: pd.DataFrame, words: Glossary) -> Opening:
         familiar, *_, other = (data["name"] for data in run.record["datasets"])
         what = f"on images: {ensemble_of(run)} learns from {familiar}"
         what += f", and those of {other} should then seem unfamiliar"
+    where = " on average" if len(rows) > len(means) else ""
     best, *others = (f"{words.score(s)} ({in_prose('auroc', v)})" for s, v in means.items())
     sentences = [
         f"This run compared {count_of(len(means), 'score')} {what}.",
-        f"{best} has the best {words.measure('auroc')}{' on average' * (len(rows) > len(means))}"
+        f"{best} has the best {words.measure('auroc')}{where}"
         + (f", and {others[0]} is next" if others else "")
         + "; chance gives 50%.",
     ]
+    if "relative_likelihood" in summary.ensemble.array:
+        members = run.table("likelihood")
+        short = ", ".join(map(str, members.member[members.fell_short])) or "none"
+        sentences.append(
+            "In the relative-likelihood ensemble, each member trains up to a likelihood of its "
+            f"own. Members that never reached theirs: {short}."
+        )
     return Opening(f"Detecting unfamiliar rows in {data_of(run)}", sentences)
 
 
