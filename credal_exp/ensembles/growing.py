@@ -439,10 +439,11 @@ def _put_in_order(cells: Words, f: int, scratch: Scratch, start: int, end: int) 
     entries, ordered, spare, bits, marks, before = scratch[:6]
     m, one, count = end - start, uint64(1), uint64(0)
     is_thin = 4 * m < len(bits)  # most words stay empty, so only the others are visited
+    for i in range(m):  # in a loop of their own, the reads that miss the cache overlap
+        spare[i] = cells[uint64(f), entries[uint64(start + i)] >> HALF]
     for i in range(m):
-        spare[i] = cell = cells[uint64(f), entries[uint64(start + i)] >> HALF]
-        word = (cell & LOW) >> uint64(6)
-        bits[word] |= one << (cell & uint64(63))
+        word = (spare[i] & LOW) >> uint64(6)
+        bits[word] |= one << (spare[i] & uint64(63))
         if is_thin:
             marks[word >> uint64(6)] |= one << (word & uint64(63))
     if is_thin:
