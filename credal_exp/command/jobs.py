@@ -79,7 +79,7 @@ class Rebuild:
                 _report(stored, draft, self.out, self.settings.n_jobs, say)
         except (UserError, OSError):
             raise
-        except Exception as error:  # a file that was changed can trip the report anywhere
+        except Exception as error:  # a damaged file can trip the report anywhere
             raise UserError(f"the run in {self.out} is damaged: {error!r}") from error
 
 
