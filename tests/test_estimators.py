@@ -204,7 +204,7 @@ def test_the_calibrated_classifier_finds_the_noise_rate_and_beats_ndc():
     X, y = load_digits(return_X_y=True)
     random = np.random.default_rng(0)
     noisy = np.where(random.random(len(y)) < 0.3, (y + random.integers(1, 10, len(y))) % 10, y)
-    model = CalibratedSetClassifier(40, random_state=0).fit(X[::2], noisy[::2])
+    model = CalibratedSetClassifier(40, denoise=True, random_state=0).fit(X[::2], noisy[::2])
     assert model.noise_rate_ == pytest.approx((noisy != y)[::2].mean(), abs=0.05)
     ndc = NDCClassifier(random_state=0).fit(X[::2], noisy[::2])
     assert u65_scorer(model, X[1::2], y[1::2]) > u65_scorer(ndc, X[1::2], y[1::2]) + 0.02

@@ -9,14 +9,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array, csr_matrix, random_array
-from scipy.special import softmax
+from scipy.special import expit, softmax
 from scipy.stats import multivariate_normal
 from sklearn.datasets import make_classification
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, pairwise_distances
 
 from credal_exp import CalibratedSetClassifier, CredalClassifier, bayes_set, load_run
-from credal_exp.credal.pooling import SMOOTHING, Pooling, fit_pooling
+from credal_exp.credal.pooling import Pooling, fit_pooling
 from credal_exp.ensembles.forest import Forest
 from credal_exp.ensembles.pool import calibrated
 from credal_exp.ensembles.pool.kernel_ridge import fit_kernel_ridge
@@ -78,9 +79,9 @@ def test_out_of_bag_means_are_those_of_the_trees_that_never_drew_a_row():
 def test_pooling_finds_the_weights_biases_and_noise_that_made_the_labels():
     random = np.random.default_rng(0)
     forecasts = random.dirichlet([0.3] * 4, (40000, 3))
-    p = softmax([2, 0.5, 0] @ np.log(forecasts + SMOOTHING) + [1, 0, 0, -1], axis=1)
+    p = softmax([2, 0.5, 0] @ np.log(forecasts) + [1, 0, 0, -1], axis=1)
     y = random.multinomial(1, 0.8 * p + 0.05).argmax(axis=1)
-    found = fit_pooling(forecasts, y, np.ones(len(y)))
+    found = fit_pooling(forecasts, y, np.ones(len(y)), denoise=True)
     assert_allclose(found.weights, [2, 0.5, 0], atol=0.1)
     assert_allclose(found.biases - found.biases.mean(), [1, 0, 0, -1], atol=0.1)
     assert found.noise == pytest.approx(0.2, abs=0.02)
@@ -93,9 +94,9 @@ def test_members_are_distributions_around_the_pools_own(seed, n_classes, noise):
     random = np.random.default_rng(seed)
     weights, biases = random.exponential(0.4, 4) * [1, 1, 1, 0], random.normal(size=n_classes)
     forecasts = random.dirichlet([0.3] * n_classes, (20, 4))
-    pooling = Pooling(weights, biases, np.full(n_classes, noise / n_classes), noise, None)
+    pooling = Pooling(weights, biases, np.full(n_classes, noise / n_classes), noise, 0.005, None)
     members = pooling.with_members(40, seed).members(forecasts)
-    p = softmax(weights @ np.log(forecasts + SMOOTHING) + biases, axis=1)
+    p = softmax(weights @ np.log(forecasts + 0.005) + biases, axis=1)
     assert members.min() >= 0
     assert_allclose(members.sum(axis=2), 1)
     assert_allclose(members.mean(axis=1), (1 - noise) * p + noise / n_classes, atol=0.001)
@@ -129,7 +130,7 @@ def test_the_probabilities_are_near_the_true_ones_and_inside_their_bounds():
     assert ((credal.lower <= ours) & (ours <= credal.upper)).all()
     assert ((credal.lower <= p[2000:]) & (p[2000:] <= credal.upper)).mean() > 0.8
     assert (credal.upper - credal.lower).mean() < 0.4
-    plain = pool(denoise=False).fit(X[:300], y[:300])
+    plain = pool().fit(X[:300], y[:300])
     assert_array_equal(plain.predict_set(new), bayes_set(plain.predict_proba(new)))
 
 
@@ -138,6 +139,51 @@ def test_it_is_not_sure_where_many_features_say_nothing(shape):
     random = np.random.default_rng(0)
     X, y = random.normal(size=(2, *shape)), random.integers(3, size=(2, shape[0]))
     assert log_loss(y[1], pool().fit(X[0], y[0]).predict_proba(X[1])) < np.log(3) + 0.1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_weak_signal_is_not_taken_for_wrong_labels(run, seed):
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame(random.normal(size=(2600, 5))).add_prefix("x")
+    table["y"] = random.choice(["no", "yes"], 2600)
+    table[:600].to_csv("train.csv", index=False)
+    table[600:].to_csv("new.csv", index=False)
+    assert "wrong" not in run("task=predict", "dataset=train.csv", "task.input=new.csv", "n_jobs=1")
+    summary = pd.read_csv("out/summary.csv").iloc[0]
+    assert "noise_rate" not in summary
+    assert summary.new_u65 > 0.64  # both classes everywhere score 0.65
+
+
+def test_those_who_ask_get_the_share_of_wrong_labels():
+    random = np.random.default_rng(0)
+    y = random.integers(3, size=1500)
+    X = random.normal(6 * np.eye(3)[y])
+    recorded = np.where(random.random(1500) < 0.2, (y + random.integers(1, 3, 1500)) % 3, y)
+    assert pool(denoise=True).fit(X, recorded).noise_rate_ == pytest.approx(0.2, abs=0.04)
+    assert pool().fit(X, recorded).noise_rate_ == 0
+
+
+def test_a_run_that_flips_labels_also_shows_the_denoised_pool(run):
+    call = "dataset=wine", "task.extra=[calibrated]", "task.folds=2", "task.tuning=oob", *POOL
+    sets = {}
+    for denoise in ("false", "true"):
+        run(*call, "distance=kl", "noise=0.4", f"ensemble.denoise={denoise}")
+        sets[denoise] = load_run("out")["rows"].groupby("predictor").set.apply(list)
+    assert sets["false"]["calibrated-denoised"] == sets["true"]["calibrated"]
+    assert sets["false"]["calibrated-denoised"] != sets["false"]["calibrated"]
+    assert "denoised" not in run(*call, "distance=kl")
+
+
+def test_probabilities_go_low_enough_for_costs_of_200_to_1():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(32000, 4))
+    p = expit(2 * X[:, 0] - 4.8)
+    y, new, p = random.random(12000) < p[:12000], X[12000:], p[12000:]
+    ours = pool(cost=[[0, 1], [200, 0]]).fit(X[:12000], y)
+    theirs = LogisticRegression().fit(X[:12000], y).predict_proba(new)[:, 1] > 1 / 201
+    costs = [np.where(alarm, 1 - p, 200 * p).mean() for alarm in (ours.predict(new), theirs)]
+    assert costs[0] < 1.03 * costs[1]
+    assert ours.predict_proba(new)[p < 0.0002, 1].mean() < 0.0005
 
 
 def test_words_in_a_wide_sparse_matrix():

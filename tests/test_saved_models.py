@@ -20,6 +20,7 @@ from sklearn.model_selection import KFold
 import credal_exp as ce
 from credal_exp.errors import UserError
 from credal_exp.predictors.saved.files import write_files
+from credal_exp.predictors.saved.packing import from_format_1
 
 STORED = Path(__file__).parent / "stored"
 COSTS = [[0, 1, 1], [1, 0, 1], [9, 9, 0]]
@@ -154,7 +155,8 @@ def test_models_of_format_1_still_give_their_predictions(run, name):
 
 def stored(name):
     with np.load(STORED / name / "model.npz") as arrays:
-        return json.loads((STORED / name / "model.json").read_text()), dict(arrays)
+        record = json.loads((STORED / name / "model.json").read_text())
+        return record | {"model": from_format_1(record["model"])}, dict(arrays)
 
 
 @pytest.mark.parametrize("file", ["model.json", "model.npz"])
@@ -176,8 +178,8 @@ def test_a_newer_format_and_a_pickle_are_refused(tmp_path):
     write_files(record["model"], arrays | {"a0": np.array([print])}, tmp_path)
     with pytest.raises(UserError, match="allow_pickle=False"):
         ce.load_model(tmp_path)
-    (tmp_path / "model.json").write_text('{"format": 2}')
-    with pytest.raises(UserError, match="newer format 2; upgrade"):
+    (tmp_path / "model.json").write_text('{"format": 3}')
+    with pytest.raises(UserError, match="newer format 3; upgrade"):
         ce.load_model(tmp_path)
 
 

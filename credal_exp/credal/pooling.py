@@ -1,9 +1,10 @@
 """Calibration by a weighted geometric mean of several forecasts, under label noise.
 
-The true class has the distribution p ∝ exp(bias) Π (forecast + SMOOTHING) ** weight, mixed with
+The true class has the distribution p ∝ exp(bias) Π (forecast + smoothing) ** weight, mixed with
 a base rate for any class that turns up anywhere. With one forecast and no base rates, that is
 temperature scaling with a bias for each class. The recorded label is the true class or else, with
-probability `noise`, a class drawn evenly.
+probability `noise`, a class drawn evenly. Base rates and noise make a floor under each class's
+probability.
 """
 
 from dataclasses import dataclass, replace
@@ -13,16 +14,15 @@ from scipy.optimize import minimize
 
 from credal_exp.credal.arrays import Floats, Ints, kernel
 
-SMOOTHING = 0.005  # a forest's 0 means "below about half a tree's vote"
 PRIOR_TOTAL_WEIGHT = 1.5
 # These penalties keep the parameters finite when no held-out row is wrong, or a class has none.
 WEIGHT_PENALTY, BIAS_PENALTY = 0.5, 0.2
 BASE_RATE_PENALTY = 100.0  # so that what is even over the classes counts as noise
 IMAGINED_NOISY_ROWS = 0.5  # Jeffreys' prior: few rows cannot show that no label is ever wrong
 LEAST_NOISE, MOST_NOISE = 1e-6, 0.9
-MOST_WORK = (
-    1 << 33
-)  # forecasts read in one fit: with hundreds of classes, the last steps gain little
+SIGNIFICANT_GAIN = 2.0  # in log likelihood: about the 5% level of a likelihood-ratio test
+# The forecasts that one fit may read. With hundreds of classes, the last steps gain little.
+MOST_WORK = 1 << 33
 SHAPE = 2.0  # of the gamma distributions of a member's total weight, and of its noise
 ROUNDS, SETTLED = 200, 1e-5  # of scaling, which brings the members' mean back to the pool's own
 
@@ -30,15 +30,17 @@ ROUNDS, SETTLED = 200, 1e-5  # of scaling, which brings the members' mean back t
 @dataclass(frozen=True, eq=False)
 class Pooling:
     """The (E,) `weights` of the forecasts and the (K,) `biases`; and the (K,) `floors` of the
-    recorded label's probabilities, of which `noise` / K is each class's share of random labels.
+    recorded label's probabilities, of which `noise` / K is taken for wrong labels.
 
-    Each of M members multiplies the weights and the floors by its own (M, E + 1) `factors`.
+    `smoothing` is added to each forecast. Each of M members multiplies the weights and the floors
+    by its own (M, E + 1) `factors`.
     """
 
     weights: Floats
     biases: Floats
     floors: Floats
     noise: float
+    smoothing: float
     factors: Floats
 
     def members(self, forecasts: Floats) -> Floats:
@@ -47,7 +49,8 @@ class Pooling:
         They differ most where the forecasts do, or where those leave the class in doubt.
         """
         factors = np.vstack([np.ones(self.factors.shape[1]), self.factors])  # the pool comes first
-        logits = (factors[:, :-1] * self.weights) @ np.log(forecasts + SMOOTHING) + self.biases
+        logs = np.log(forecasts + self.smoothing)
+        logits = (factors[:, :-1] * self.weights) @ logs + self.biases
         floors = np.minimum(factors[:, -1:], 1 / self.floors.sum()) * self.floors
         return _centred(_softmax(logits), (1 - floors.sum(axis=1)).clip(0), floors)
 
@@ -60,10 +63,26 @@ class Pooling:
         return replace(self, factors=(draws + 1e-9) / (draws + 1e-9).mean(axis=0))
 
 
-def fit_pooling(forecasts: Floats, y: Ints, row_weights: Floats, noisy: bool = True) -> Pooling:
-    """Return the pooling of greatest penalised likelihood, for held-out (n, E, K) forecasts."""
+def fit_pooling(forecasts: Floats, y: Ints, row_weights: Floats, denoise: bool = False) -> Pooling:
+    """Return the pooling of held-out (n, E, K) forecasts.
+
+    A floor makes every rare class look possible, which is dear under costs, so there is one only
+    if the rows show it. A weak signal looks like wrong labels, so only `denoise` reads it as those.
+    """
+    floored, its_likelihood = _likeliest(forecasts, y, row_weights, has_floors=len(y) > 0)
+    if denoise:
+        return floored
+    plain, likelihood = _likeliest(forecasts, y, row_weights, has_floors=False)
+    return replace(floored if its_likelihood > likelihood + SIGNIFICANT_GAIN else plain, noise=0.0)
+
+
+def _likeliest(
+    forecasts: Floats, y: Ints, row_weights: Floats, has_floors: bool
+) -> tuple[Pooling, float]:
+    """Return the pooling of greatest penalised likelihood, and the log of its likelihood."""
     n, E, K = forecasts.shape
-    logs = np.add(forecasts.transpose(1, 0, 2), SMOOTHING, order="C").reshape(E, n * K)
+    smoothing = 1 / (n + 1)  # a forecast of 0 means "rarer than these rows could show"
+    logs = np.add(forecasts.transpose(1, 0, 2), smoothing, order="C").reshape(E, n * K)
     np.log(logs, out=logs)
     rows, prior = np.arange(n), np.append(np.full(E, PRIOR_TOTAL_WEIGHT / E), np.zeros(K))
     penalties = np.repeat([WEIGHT_PENALTY, BIAS_PENALTY], [E, K])
@@ -87,8 +106,8 @@ def fit_pooling(forecasts: Floats, y: Ints, row_weights: Floats, noisy: bool = T
         penalty -= IMAGINED_NOISY_ROWS * np.log(noise)
         return penalty - row_weights @ np.log(likelihood), np.concatenate(gradient)
 
-    noises = LEAST_NOISE, MOST_NOISE if noisy and n else LEAST_NOISE
-    bounds = [(0, 20)] * E + [(-20, 20)] * K + [(0, 1)] * K + [noises]
+    noises = LEAST_NOISE, MOST_NOISE if has_floors else LEAST_NOISE
+    bounds = [(0, 20)] * E + [(-20, 20)] * K + [(0, int(has_floors))] * K + [noises]
     start = np.concatenate([prior, np.zeros(K), [min(0.05, noises[1])]])
     options = {"maxfun": MOST_WORK // max(logs.size, 1 << 20)}
     best = minimize(
@@ -96,7 +115,10 @@ def fit_pooling(forecasts: Floats, y: Ints, row_weights: Floats, noisy: bool = T
     ).x
     weights, biases, rates, (noise,) = np.split(best, [E, E + K, E + 2 * K])
     floors = (1 - noise) * rates / (1 + rates.sum()) + noise / K
-    return Pooling(weights, biases, floors, float(noise), np.ones((1, E + 1)))
+    p = _softmax((weights @ logs).reshape(n, 1, K) + biases)[rows, 0, y]
+    likelihood = row_weights @ np.log((1 - floors.sum()) * p + floors[y])
+    pooling = Pooling(weights, biases, floors, float(noise), smoothing, np.ones((1, E + 1)))
+    return pooling, float(likelihood)
 
 
 def without_noise(p: Floats, noise: float) -> Floats:

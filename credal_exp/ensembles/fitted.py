@@ -63,6 +63,10 @@ class FittedEnsemble(ABC):
         """The share of the members' probability that stands for labels drawn at random."""
         return 0.0
 
+    def denoised(self) -> "FittedEnsemble":
+        """Return the ensemble with an estimate of its `noise`, if it can make one."""
+        return self
+
     def own_held_out(self) -> Iterator[tuple[Ints, Floats]]:
         """Yield training rows, each with (M, K) members that never saw it, if fitting gave any."""
         return iter(())

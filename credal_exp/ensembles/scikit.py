@@ -1,7 +1,7 @@
 """Fitted classifiers that follow scikit-learn's conventions, as members."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -121,6 +121,9 @@ class Preprocessed(FittedEnsemble):
     @property
     def noise(self) -> float:
         return self.ensemble.noise
+
+    def denoised(self) -> FittedEnsemble:
+        return replace(self, ensemble=self.ensemble.denoised())
 
     def own_held_out(self) -> Iterator[tuple[Ints, Floats]]:
         return self.ensemble.own_held_out()

@@ -25,10 +25,10 @@ from credal_exp.predictors.models import calibrated_decider
 class CalibratedSetClassifier(EnsembleSetClassifier):
     """Set-valued predictions from a calibrated pool of forests, kernel machines and linear models.
 
-    The twelve learners' forecasts are joined by a weighted geometric mean. The weights, a bias for
-    each class and the share of wrong labels are fitted by likelihood, on forecasts for rows that
-    the learners never saw. Each of 40 members shares out the weights anew, and their mean is the
-    pool's probability. A row's set has the greatest expected utility under that.
+    The twelve learners' forecasts are joined by a weighted geometric mean. The weights and a bias
+    for each class are fitted by likelihood, on forecasts for rows that the learners never saw. Each
+    of 40 members shares out the weights anew, and their mean is the pool's probability. A row's set
+    has the greatest expected utility under that.
 
     Parameters
     ----------
@@ -36,8 +36,9 @@ class CalibratedSetClassifier(EnsembleSetClassifier):
         The number of trees in each of the five forests.
     utility : str or callable, default "u65"
         What the sets aim at, as in `bayes_set`, unless there is a `coverage`.
-    denoise : bool, default True
-        Whether to allow for wrong training labels, and aim the Bayes sets at the true class.
+    denoise : bool, default False
+        Whether to estimate the share of wrong training labels, and aim the Bayes sets at the true
+        class. Use it only if you know that labels are wrong: a weak signal looks the same.
         Probabilities, costs and coverage are always about the label as it is recorded.
     cost : array of shape (K, K), optional
         `cost[true, predicted]`, in the order of `classes_`, or a data frame labelled with them.
@@ -60,7 +61,7 @@ class CalibratedSetClassifier(EnsembleSetClassifier):
     classes_ : array of shape (K,)
         The labels, in the order of the columns of sets and probabilities.
     noise_rate_ : float
-        The estimated share of training labels that are wrong.
+        The share of training labels that it takes to be wrong, which is 0 without `denoise`.
 
     References
     ----------
@@ -86,7 +87,7 @@ class CalibratedSetClassifier(EnsembleSetClassifier):
         n_estimators: int = TREES,
         utility: Utility = "u65",
         *,
-        denoise: bool = True,
+        denoise: bool = False,
         cost: CostLike = None,
         coverage: float | None = None,
         coverage_by: str = "all",
@@ -107,7 +108,7 @@ class CalibratedSetClassifier(EnsembleSetClassifier):
     @property
     def noise_rate_(self) -> float:
         check_is_fitted(self, "model_")
-        return self.model_.findings()["noise_rate"]
+        return self.model_.findings().get("noise_rate", 0.0)
 
     def grow_with_splits(self, X: Features, y: Ints, n_classes: int, splits: Splits) -> FittedPool:
         """Return the pool alone, where this classifier is another's `ensemble`."""

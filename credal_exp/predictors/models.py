@@ -46,9 +46,9 @@ class EnsembleModel:
     held_out: tuple[Bools, Ints] | None = None
 
     @classmethod
-    def of(cls, training: Training, fitted: Fitted) -> "EnsembleModel":
+    def of(cls, training: Training, fitted: Fitted, denoise: bool = False) -> "EnsembleModel":
         """Return a decider on the ensemble of some training rows."""
-        members = training.fitted
+        members = training.fitted.denoised() if denoise else training.fitted
         decider = fitted.decider.with_noise(members.noise)
         return cls(members, decider, training.familiar_rows(members), fitted.held_out)
 
@@ -99,9 +99,13 @@ class EnsembleModel:
 
 @dataclass(frozen=True)
 class OnPool:
-    """A decider on the calibrated pool, whatever the ensemble of the other predictors is."""
+    """A decider on the calibrated pool, whatever the ensemble of the other predictors is.
+
+    With `denoise`, it shares the pool's learners, and joins their forecasts in its own way.
+    """
 
     decider: Decider | UnfittedDecider
+    denoise: bool = False
 
 
 @dataclass(frozen=True)
@@ -144,6 +148,8 @@ class StandaloneModel:
     def findings(self) -> dict[str, float]:
         """Return the classifier's α and its share of wrong labels, if it has found them."""
         found = {name: getattr(self.fitted.classifier, f"{name}_", None) for name in FINDINGS}
+        if not found["noise_rate"]:  # it has not looked for any
+            del found["noise_rate"]
         return {name: value for name, value in found.items() if isinstance(value, float)}
 
     def on_jobs(self, n_jobs: int | None) -> AbstractContextManager[None]:
@@ -227,7 +233,8 @@ def fit_models(
         elif isinstance(predictor, Standalone):
             models[i] = predictor.fit(rows, seed)
         else:
-            models[i] = EnsembleModel.of(rows, Fitted(predictor))
+            denoise = isinstance(given, OnPool) and given.denoise
+            models[i] = EnsembleModel.of(rows, Fitted(predictor), denoise)
     for (rows, source), unfitted in by_source.items():
         learned, held_out = rows.held_out(source)
         deciders = fit_deciders(list(unfitted.values()), held_out, len(rows.classes))

@@ -128,7 +128,7 @@ def _scores(run: Run, summary: pd.Series, words: Glossary) -> Iterator[Part]:
     if pd.notna(summary.get("alpha")):
         found.append(f"Its {words.measure('alpha')} is {spelled('alpha', summary.alpha)}.")
     if pd.notna(summary.get("noise_rate")):
-        found.append(f"It estimates that {summary.noise_rate:.1%} of its labels are wrong.")
+        found.append(f"It denoises, and takes {summary.noise_rate:.1%} of its labels to be wrong.")
     yield PrintedTable(" ".join(["How good the model is.", *found]), cells)
     if (run.folder / "by_class.csv").exists():
         for kind, own in run.table("by_class").groupby("of", sort=False):

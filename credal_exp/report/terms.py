@@ -75,6 +75,11 @@ PREDICTORS = {
         "The set with the greatest expected utility under a calibrated pool of forests, kernel "
         "machines and linear models. It is not the paper's, and task=predict uses it by default.",
     ),
+    "calibrated-denoised": Term(
+        "Calibrated (denoised)",
+        "The calibrated pool, which here takes what it cannot explain for wrong training labels, "
+        "and aims its sets at the true class.",
+    ),
     "majority": Term("Majority", "Always the commonest class: what is scored with no learning."),
     "credal": Term("Credal", "The paper's predictor: a decision rule on each row's credal set."),
 }

@@ -33,6 +33,9 @@ PREDICTORS: dict[str, Callable[[Aim], Predictor]] = {
     "crf": lambda _: CautiousSet(),
     "ch0": lambda _: AtLevel(CredalRule(name="max"), 0),
     "calibrated": lambda aim: OnPool(calibrated_decider(aim.utility(), aim.costs())),
+    "calibrated-denoised": lambda aim: OnPool(
+        calibrated_decider(aim.utility(), aim.costs()), denoise=True
+    ),
     "majority": lambda _: Standalone(partial(DummyClassifier, strategy="most_frequent")),
 }
 

@@ -56,7 +56,7 @@ class PoolOptions(TableEnsemble):
     """The calibrated pool of forests, kernel machines and linear models."""
 
     n_estimators: Members = option(TREES, "the trees in each of its five forests")
-    denoise: bool = option(True, "whether to allow for wrong training labels")
+    denoise: bool = option(False, "whether to take what the pool cannot explain for wrong labels")
 
     def build(self, seed: int, n_jobs: int | None = None) -> Ensemble:
         return Pool(self.n_estimators, self.denoise, n_jobs, seed)

@@ -35,6 +35,7 @@ from credal_exp.settings.shared import Settings
 
 BASELINES = ("ndc", "crf", "ch0")
 FOR_USERS = ("calibrated", "majority")  # what task=predict would use, and what no learning scores
+DENOISED = "calibrated-denoised"
 OTHER_COPY = (
     "These data are not the authors' own files, so the scores differ a little from the paper's. "
     "experiment=table1 gives the published numbers."
@@ -95,6 +96,8 @@ class SetValued(DecisionOptions, FoldTask):
         methods: list[MethodName] = [name for name in BASELINES if trees or name != "crf"]
         methods += [method for method in self.extra if method not in BASELINES]
         methods += [name for name in FOR_USERS if is_users and name not in methods]
+        if any(settings.noise) and "calibrated" in methods and DENOISED not in methods:
+            methods.insert(methods.index("calibrated") + 1, DENOISED)
         aim = Aim(self.aim, lambda: costs)
         plain = {name: predictor("task.extra", m, aim) for name, m in named(methods).items()}
         rules = self.rules(settings, costs, taken=plain)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -28,10 +28,10 @@ WIDE = 512  # features, beyond which the sample shrinks no further
 
 @dataclass(frozen=True)
 class Pool:
-    """The unfitted pool. With `denoise` it allows for wrong labels."""
+    """The unfitted pool. With `denoise` it takes what it cannot explain for wrong labels."""
 
     n_estimators: int = TREES
-    denoise: bool = True
+    denoise: bool = False
     n_jobs: int | None = None
     random_state: Any = None
 
@@ -115,6 +115,11 @@ class FittedPool(FittedEnsemble):
     @property
     def noise(self) -> float:
         return self.pooling.noise
+
+    def denoised(self) -> "FittedPool":
+        assert self.evidence is not None
+        evidence = replace(self.evidence, denoise=True)
+        return replace(self, pooling=evidence.pooling(slice(None)), evidence=evidence)
 
     def members(self, X: Features) -> Floats:
         def block(rows: slice) -> Floats:

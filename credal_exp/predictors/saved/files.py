@@ -15,7 +15,7 @@ from credal_exp.errors import UserError
 from credal_exp.predictors.base import EnsembleSetClassifier
 from credal_exp.predictors.saved.contents import Saved
 from credal_exp.predictors.saved.format import FORMAT
-from credal_exp.predictors.saved.packing import SAVABLE, pack, unpack_model
+from credal_exp.predictors.saved.packing import SAVABLE, from_format_1, pack, unpack_model
 
 TEXT, ARRAYS = "model.json", "model.npz"
 
@@ -115,8 +115,9 @@ def read_model(folder: Path) -> Saved:
 def _checked(record: dict[str, Any], folder: Path) -> Saved:
     if record["digest"] != _digest(record["model"], folder):
         raise ValueError(f"{TEXT} or {ARRAYS} has changed since they were saved")
+    tree = from_format_1(record["model"]) if record["format"] == 1 else record["model"]
     with np.load(folder / ARRAYS, allow_pickle=False) as arrays:
-        saved = unpack_model(record["model"], dict(arrays))
+        saved = unpack_model(tree, dict(arrays))
     # Whether the parts fit each other is left to NumPy, which does check: one row tries them all.
     model, row = saved.model, np.zeros((1, saved.n_features))
     model.predict_set(row)

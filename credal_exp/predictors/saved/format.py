@@ -13,7 +13,7 @@ from credal_exp.credal import distances
 from credal_exp.credal.conformal import Conformal
 from credal_exp.credal.costs import Costs
 from credal_exp.credal.deciders import AtLevel, BayesSet, CautiousSet, Decider
-from credal_exp.credal.pooling import LEAST_NOISE, MOST_NOISE, Pooling
+from credal_exp.credal.pooling import MOST_NOISE, Pooling
 from credal_exp.credal.rules import BestClass, CredalRule, Rule
 from credal_exp.data.dates import DateStyle
 from credal_exp.data.encoding import Encoding, Indicators, Rescaling
@@ -50,7 +50,11 @@ from credal_exp.predictors.saved.fields import (
     several,
 )
 
-FORMAT = 1
+FORMAT = 2
+# The fields that format 1 lacks, with the values that its models predicted by.
+SINCE_FORMAT_2: dict[str, dict[str, Any]] = {
+    "pooling": {"smoothing": 0.005},
+}
 
 ANY = float(np.finfo(np.float64).max)
 TEXTS, FRACTION, FLOOR = several(str), number(0, 1), number(5e-324, 1)
@@ -254,7 +258,8 @@ KINDS: dict[str, Kind] = {
             "weights": floats("E", 0),
             "biases": floats("K"),
             "floors": floats("K", 1 / HUGE, 1),
-            "noise": number(LEAST_NOISE, MOST_NOISE),
+            "noise": number(0, MOST_NOISE),
+            "smoothing": number(1 / HUGE, 1),
             "factors": floats("M F", 0),
         },
     ),

@@ -16,7 +16,7 @@ from credal_exp.ensembles.familiarity import FamiliarRows
 from credal_exp.errors import UserError
 from credal_exp.predictors.saved.contents import Saved
 from credal_exp.predictors.saved.fields import Sizes, check
-from credal_exp.predictors.saved.format import ESTIMATORS, KINDS
+from credal_exp.predictors.saved.format import ESTIMATORS, KINDS, SINCE_FORMAT_2
 
 NAMES = {kind.cls: name for name, kind in KINDS.items()}
 SAVABLE = (
@@ -59,6 +59,16 @@ def unpack_model(tree: Any, arrays: Arrays) -> Saved:
     saved = _unpack(tree, arrays, {"K": len(tree["classes"])})
     check(saved, Saved, {})
     return saved
+
+
+def from_format_1(tree: Any) -> Any:
+    """Return a tree of format 1 in today's format."""
+    if isinstance(tree, list):
+        return [from_format_1(each) for each in tree]
+    if not isinstance(tree, dict):
+        return tree
+    fields = {key: from_format_1(each) for key, each in tree.items()}
+    return fields | SINCE_FORMAT_2.get(tree["is"], {})
 
 
 def _parameter(value: Any, arrays: Arrays) -> Any:
