@@ -127,7 +127,7 @@ def test_a_bagged_classifier_has_honest_out_of_bag_members(noise):
     X, y = noise
     nearest = make_pipeline(StandardScaler(), KNeighborsClassifier(1))
     model = CredalClassifier(nearest, alpha="oob", random_state=0).fit(X, y)
-    ((members, labels, *_),) = out_of_bag(model.model_.members, X, y)
+    ((members, labels, *_),) = out_of_bag(model.model_.members, X, y, np.arange(len(y)))
     assert members[np.arange(len(labels)), :, labels].mean() < 0.33
     assert model.predict_proba(X)[np.arange(200), y].mean() > 0.65
 

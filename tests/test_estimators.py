@@ -173,7 +173,7 @@ def test_out_of_bag_members_never_saw_their_row():
     random = np.random.default_rng(0)
     X, y = random.normal(size=(300, 5)), random.integers(3, size=300)
     forest = Forest(min_samples_leaf=1, random_state=0)
-    for members, labels, *_ in out_of_bag(forest.fit(X, y).trees_, X, y):
+    for members, labels, *_ in out_of_bag(forest.fit(X, y).trees_, X, y, np.arange(len(y))):
         assert members[np.arange(300), :, labels].mean() == pytest.approx(1 / 3, abs=0.04)
     assert forest.predict_proba(X)[np.arange(300), y].mean() > 0.7
 

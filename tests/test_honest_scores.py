@@ -10,11 +10,13 @@ import sklearn
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
 from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit, cross_validate
 
-from credal_exp import CalibratedSetClassifier, CredalClassifier, Forest, load_run
+from credal_exp import CalibratedSetClassifier, CredalClassifier, Forest, load_run, save_model
 from credal_exp.credal.conformal import threshold
-from credal_exp.ensembles.dependence import Dependence, copies_in
+from credal_exp.ensembles.copies import copies_in
+from credal_exp.ensembles.dependence import Dependence
 from credal_exp.ensembles.splits import Splits
 from credal_exp.errors import UserError
 from tests import plain
@@ -23,6 +25,9 @@ from tests.test_users_tables import load
 
 SMALL = ("dataset=t.csv", "distance=kl", "ensemble.min_samples_leaf=1", *QUICK)
 PREDICT = ("task=predict", "dataset=t.csv", "task.input=new.csv", *QUICK)
+
+
+FORMS = [np.asarray, csr_array]
 
 
 def noise(n, seed=0):
@@ -48,9 +53,19 @@ def walk():
     return table.assign(y=random.integers(3, size=60).repeat(15)).sample(frac=1, random_state=0)
 
 
+def oversampled(table, n_rows, seed=0):
+    """Two classes, of which one is `n_rows` rows that are resampled to the other's size."""
+    common, few = table[:-n_rows].assign(y=0), table[-n_rows:].assign(y=1)
+    return pd.concat([common, few.sample(len(common), replace=True, random_state=seed)])
+
+
+def answers(n, seed=0):
+    return pd.DataFrame(np.random.default_rng(seed).integers(1, 6, (n, 5))).add_prefix("q")
+
+
 def sorted_with_an_identifier():
     table = noise(300).sort_values("y")
-    table.insert(1, "x", np.random.default_rng(0).integers(1, 500, 300).cumsum())
+    table.insert(1, "order_no", np.random.default_rng(0).integers(1, 500, 300).cumsum())
     return table
 
 
@@ -60,22 +75,33 @@ def sorted_with_an_identifier():
     [
         (pd.concat([noise(150)] * 3), None, None),
         (pd.concat([(noise(150) * 1.5).round().assign(y=noise(150).y)] * 3), None, None),
-        (sorted_with_an_identifier(), None, "numeric=[x]"),
+        (oversampled(noise(308), 8), None, "copies=natural"),
+        (oversampled(answers(440), 40), None, "copies=natural"),
+        (sorted_with_an_identifier(), None, "numeric=[order_no]"),
         (visits(100, 4), "group=patient", "ignore=[patient]"),
         (walk(), "time=day", "ignore=[day]"),
     ],
-    ids=["tripled", "tripled and coarse", "identifier", "visits", "time"],
+    ids=[
+        "tripled",
+        "tripled and coarse",
+        "oversampled",
+        "oversampled and coarse",
+        "identifier",
+        "visits",
+        "time",
+    ],
 )
 def test_labels_that_cannot_be_learned_are_not(run, table, option, leaky):
     table.to_csv("t.csv", index=False)
     shares = table.y.value_counts(normalize=True).cumsum().to_numpy()
-    best_constant = (shares * plain.g65(np.arange(1, 4))).max()
+    best_constant = (shares * plain.g65(1 + np.arange(len(shares)))).max()
     more = "task.tuning=[cv,oob]", "task.extra=[calibrated]", "task.coverage=0.9"
     printed = run(*SMALL, *more, *filter(None, [option]))
     assert ("not guaranteed" in printed) == (option == "time=day")
     summary = pd.read_csv("out/summary.csv").set_index("predictor")
     assert (summary.u65 <= best_constant + 3 * summary.u65_se + 1e-6).all()
-    assert summary.coverage["kl-ead@0.9"] > 0.9 - 3 * summary.coverage_se["kl-ead@0.9"]
+    if leaky != "copies=natural":  # there the guarantee is for distinct rows, nearly all of class 0
+        assert summary.coverage["kl-ead@0.9"] > 0.9 - 3 * summary.coverage_se["kl-ead@0.9"]
     if leaky:
         run(*SMALL, leaky)
         assert pd.read_csv("out/summary.csv").u65[0] > 0.75
@@ -85,14 +111,69 @@ def test_labels_that_cannot_be_learned_are_not(run, table, option, leaky):
 def test_natural_repeats_are_hardly_touched(name):
     data = load(outside_data(f"suite/{name}.csv"))
     assert pd.DataFrame(data.X).duplicated().mean() > 0.6
-    assert data.dependence.unlinked(len(data.y)).mean() > 0.9
+    assert data.dependence.copies is None
 
 
-def test_coarse_features_repeat_naturally_but_fine_ones_do_not():
-    random = np.random.default_rng(0)
-    assert copies_in(random.integers(2, size=(500, 7))) is None
-    X = np.r_[np.zeros((50, 5)), random.normal(size=(50, 5))]
-    assert copies_in(np.r_[X, X[[70]]]).tolist() == [*range(100), 70]
+@given(st.integers(0, 999), st.integers(1, 7), st.integers(2, 3), st.integers(200, 900))
+def test_coarse_features_repeat_naturally(seed, width, levels, n):
+    random = np.random.default_rng(seed)
+    X = random.integers(levels, size=(n, width))
+    copies = copies_in(X, (X[:, 0] + random.integers(2, size=n)) % 2)
+    assert copies is None or len(set(copies)) > 0.95 * n
+
+
+@given(st.integers(0, 999), st.integers(1, 6), st.integers(1, 100), st.sampled_from(FORMS))
+def test_a_resampled_class_of_measurements_is_copies(seed, width, n_rows, form):
+    random = np.random.default_rng(seed)
+    rows = np.r_[n_rows + np.arange(200), random.integers(n_rows, size=200)]
+    X = random.normal(size=(300, width))[rows]
+    assert_array_equal(copies_in(form(X), np.arange(400) // 200), pd.factorize(rows)[0])
+
+
+def test_a_coarse_table_that_is_appended_to_itself_is_copies_but_a_full_design_is_not():
+    X, y = answers(300).to_numpy() % 3, np.arange(300) % 2
+    assert copies_in(X, y) is None
+    assert copies_in(np.r_[X, X], np.r_[y, y]) is not None
+    design = np.indices((3, 3, 3)).reshape(3, -1).T.repeat(4, axis=0)
+    assert copies_in(design, design[:, 0]) is None
+
+
+@pytest.mark.parametrize(
+    ("table", "copies", "said"),
+    [
+        (noise(60), None, "take the rows to be independent"),
+        (noise(60).iloc[[*range(60), 0]], None, "copies of another (1)"),
+        (noise(60).iloc[[*range(60), 0]], "natural", "equal another by chance (1)"),
+        (answers(400) % 2, None, "by chance (384)"),
+        (answers(400) % 2, "apart", "copies of another (384)"),
+    ],
+)
+def test_a_run_says_what_it_assumed(run, table, copies, said):
+    table.to_csv("t.csv", index=False)
+    assert any(said in note for note in load("t.csv", copies=copies).notes)
+
+
+def test_the_guarantee_for_a_resampled_class_holds_on_new_rows():
+    table, new = oversampled(noise(308), 8), noise(500, seed=1)[list("abcd")]
+    for copies, is_covered in ((None, True), ("natural", False)):
+        model = CalibratedSetClassifier(
+            20, coverage=0.9, coverage_by="class", copies=copies, random_state=0
+        )
+        sets = model.fit(table[list("abcd")], table.y).predict_set(new)
+        assert (sets[:, 1].mean() > 0.9) == is_covered
+
+
+@pytest.mark.parametrize("option", ["task.model=calibrated", "task.tuning=oob"])
+@pytest.mark.parametrize("n_doubtful", [15, 120])
+def test_the_announced_score_counts_the_rows_that_have_a_copy(run, option, n_doubtful):
+    table = noise(400).assign(y=lambda rows: rows.a > 0)
+    doubtful = table.loc[table.a.abs().nsmallest(n_doubtful).index]
+    pd.concat([table, doubtful.assign(y=~doubtful.y)]).to_csv("t.csv", index=False)
+    run("task=train", "dataset=t.csv", option)
+    summary = pd.read_csv("out/summary.csv").iloc[0]
+    assert summary.held_out_rows == 400 + n_doubtful
+    # No set scores more than 0.65 on average for two opposite opinions.
+    assert summary.held_out_u65 <= 1 - 0.35 * 2 * n_doubtful / (400 + n_doubtful)
 
 
 @given(st.data(), st.integers(2, 40), st.sampled_from([2, 5, KFold(2)]))
@@ -226,6 +307,11 @@ def test_a_rare_class_is_seen(run):
         ("PatientID", np.random.default_rng(0).permutation(9000)[:60], True),
         ("serial no", np.random.default_rng(0).permutation(9000)[:60], True),
         ("valid", np.random.default_rng(0).permutation(9000)[:60], False),
+        ("id", [1, *range(1, 60)], True),
+        ("n", [*range(59), 99999], True),
+        ("income", np.sort(np.random.default_rng(0).permutation(90000)[:60]), False),
+        ("", pd.date_range("2024", periods=60), False),
+        ("x", pd.date_range("2024", periods=60).strftime("%Y%m%d"), False),
         ("name", [f"n{i}" for i in [0, *range(59)]], True),
         ("code", noise(60).y.map({0: "x", 1: "z", 2: "w"}), True),
         ("code", noise(60).y * 1.5, True),
@@ -252,13 +338,83 @@ def test_predict_only_mentions_a_recoding_and_a_group_gets_a_hint(run):
     assert "pass group=who" in printed
 
 
+@pytest.mark.parametrize(
+    ("name", "is_hinted"),
+    [("customer", True), ("ward_id", True), ("number_customer_service_calls", False)],
+)
+def test_a_group_is_known_by_its_whole_name(run, name, is_hinted):
+    noise(200).assign(**{name: np.arange(200) % 20}).to_csv("t.csv", index=False)
+    assert ("pass group=" in " ".join(load("t.csv", target="y").notes[:-1])) == is_hinted
+
+
+def test_a_number_that_fixes_the_class_is_no_group(run):
+    ages = np.arange(400) % 60
+    noise(400).assign(a=ages, y=ages > 30).to_csv("t.csv", index=False)
+    assert not any("looks like a group" in note for note in load("t.csv").notes)
+
+
+@pytest.mark.parametrize(
+    ("order", "is_hinted"),
+    [
+        (np.arange(200), True),
+        (np.arange(200)[::-1] // 4, True),
+        (np.arange(200) % 100, True),
+        (np.arange(200) + np.arange(200) % 2 * 9, True),
+        (np.random.default_rng(0).permutation(200), False),
+    ],
+)
+def test_rows_in_the_order_of_a_date_get_a_hint(run, order, is_hinted):
+    table = noise(200)
+    table.insert(0, "booked on", pd.Timestamp("2024") + pd.to_timedelta(order, "D"))
+    table.to_csv("t.csv", index=False)
+    assert any("pass time='booked on'" in note for note in load("t.csv").notes) == is_hinted
+    assert not any("pass time=" in note for note in load("t.csv", time="booked on").notes)
+
+
+def test_a_test_file_needs_the_groups_and_later_times(run, refusal):
+    table = visits(40, 3)
+    table[:90].to_csv("t.csv", index=False)
+    call = "dataset=t.csv", "test=new.csv", "distance=kl", *QUICK
+    table[90:].rename(columns={"patient": "patient_id"}).to_csv("new.csv", index=False)
+    assert "new.csv: unknown group column 'patient'" in refusal(*call, "group=patient")
+    assert "new.csv: unknown time column 'patient'" in refusal(*call, "time=patient")
+    table[89:].to_csv("new.csv", index=False)
+    assert "row 2, column 'patient': '29' is not after all" in refusal(*call, "time=patient")
+    assert "Left out 3 training rows" in run(*call, "group=patient")
+
+
+@pytest.mark.parametrize("spelling", ["{}-W{}", "{}W{:02}"])
+def test_weeks_are_in_their_order(run, spelling):
+    weeks = [spelling.format(year, week) for year in (2024, 2025) for week in range(54)]
+    noise(108).assign(week=weeks).to_csv("t.csv", index=False)
+    assert (np.diff(load("t.csv", time="week").dependence.times) > 0).all()
+
+
+def test_the_pool_is_scored_by_weights_from_earlier_rows_alone(run):
+    # Each half has one class, so only a look ahead could foresee the first rows of the second.
+    table = noise(600).assign(day=range(600), y=np.arange(600) >= 500)
+    table.to_csv("t.csv", index=False)
+    run("task=train", "dataset=t.csv", "time=day")
+    assert load_run("out")["by_class"].set_index("class").coverage["True"] < 0.3
+
+
+def test_a_model_that_could_hold_no_row_out_claims_nothing(run):
+    X = pd.DataFrame({"x": [1.5] * 12})
+    save_model(CalibratedSetClassifier(5, copies="apart").fit(X, [0, 1] * 6), "model")
+    X.to_csv("new.csv", index=False)
+    printed = run("task=predict", "task.from=model", "task.input=new.csv")
+    assert "No training row could be held out" in printed
+    assert "familiar than" not in printed
+    assert pd.read_csv("out/predictions.csv").unfamiliar.isna().all()
+
+
 def test_a_test_file_takes_the_place_of_the_folds(run, refusal, iris):
     iris[::2].to_csv("t.csv", index=False)
     test = pd.concat([iris[1:100:2], iris[:1], iris[1:2].assign(species="new", sepal=9)])
     test[test.columns[::-1]].to_csv("test.csv", index=False, sep=";", decimal=",")
     assert "task.folds=3 has no effect" in refusal("dataset=t.csv", "test=test.csv", "task.folds=3")
     printed = run("dataset=t.csv", "test=test.csv", "distance=kl", *QUICK)
-    assert "Left out 1 training rows" in printed
+    assert "Left out 1 training row," in printed
     rows = load_run("out")["rows"].query("predictor == 'ndc'").sort_values("row")
     assert rows.truth.tolist() == test.species.tolist()
     u65 = [plain.g65(len(s)) * (truth in s) for truth, s in zip(rows.truth, rows.set, strict=True)]
@@ -282,7 +438,8 @@ def test_few_groups_give_fewer_folds_and_what_cannot_be_split_is_refused(run, re
     )
     call = "dataset=t.csv", "target=y", "distance=kl", *QUICK
     assert "time= needs a time in every row" in refusal(*call, "time=day")
-    assert "cannot be split" in refusal(*call, "time=week", "group=patient")
+    for task in ("setvalued", "train"):
+        assert "cannot be split" in refusal(f"task={task}", *call, "time=week", "group=patient")
     assert "only 4 folds, not 10" in run(*call, "group=patient", "task.repeats=2")
     assert len(pd.read_csv("out/folds.csv").query("predictor == 'ndc'")) == 8
 
@@ -334,10 +491,8 @@ def test_in_python_too_one_group_is_refused_and_a_row_without_one_stands_alone()
         sets(["ward 7"] * 120)
 
 
-@pytest.mark.parametrize(
-    ("copied", "allowed"), [([0, 1, 2, 10, 11, 12], True), (range(10), False), (range(20), False)]
-)
-def test_out_of_bag_needs_rows_without_a_copy_in_every_class(copied, allowed):
+@pytest.mark.parametrize(("copied", "allowed"), [([0, 10], True), ([0, 1], False)])
+def test_out_of_bag_needs_few_copies_in_every_class(copied, allowed):
     rows = np.array([*range(20), *copied])
     splits = Splits(dependence=Dependence(copies=rows))
     assert splits.allow_out_of_bag(rows // 10) == allowed

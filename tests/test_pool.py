@@ -223,7 +223,8 @@ def test_any_few_rows_give_sets(n, levels, scale):
     new = np.vstack([X, [[1e300, -1e300, np.nan]]])
     assert model.predict_set(new).any(axis=1).all()
     assert_allclose(model.predict_proba(new).sum(axis=1), 1)
-    assert np.isfinite(model.unfamiliarity(new)).all()
+    is_one_row = (X[0] == X).all()  # with its copies, so that none can be held out
+    assert np.isfinite(model.unfamiliarity(new)).all() or is_one_row
 
 
 def test_a_rare_class_survives_the_sample(monkeypatch):

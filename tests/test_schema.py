@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import event, given, settings
 from hypothesis import strategies as st
@@ -26,6 +27,7 @@ from credal_exp import (
 from credal_exp.data.features import UNSEEN
 from credal_exp.data.new_rows import read_new_rows
 from credal_exp.data.reading import ReadOptions
+from credal_exp.data.schema import Schema
 from credal_exp.errors import UserError
 from credal_exp.evaluation.folds import training_on
 from tests.conftest import QUICK
@@ -167,6 +169,75 @@ def test_new_rows_follow_training_unless_they_plainly_do_not(run, new, values):
 def test_conventions_are_never_mixed_up(run, train, new, message):
     with pytest.raises(UserError, match=message):
         new_rows(train, new)
+
+
+EUROPEAN = "day,due,size,y\n" + "13/02/2023,14/02/2023,1.5,a\n25/11/2023,26/11/2023,4.25,b\n" * 6
+
+
+@pytest.mark.parametrize(
+    ("odd", "named"),
+    [
+        ("11/13/2023,01/12/2023,1", "row 5, column 'day': '11/13/2023'"),
+        ("11-13-2023,01/12/2023,1", "row 5, column 'day': '11-13-2023'"),
+        ('01/11/2023,01/12/2023,"2,5"', "row 5, column 'size': '2,5'"),
+    ],
+)
+@pytest.mark.parametrize("options", [{}, {"dayfirst": True, "decimal": "point"}])
+def test_one_odd_cell_is_named_and_turns_no_other(run, odd, named, options):
+    new = "day,due,size\n" + "01/11/2023,02/11/2023,1.250\n" * 3
+    assert new_rows(EUROPEAN, new, **options).X[0].tolist() == [8705, 8706, 1.25]
+    with pytest.raises(UserError, match=named):
+        new_rows(EUROPEAN, new + odd, **options)
+
+
+def test_most_rows_can_show_another_convention_for_all_columns(run):
+    new = "day,due,size\n" + '11/13/2023,11/02/2023,"2,5"\n' * 2 + "11/01/2023,11/02/2023,1.250"
+    assert new_rows(EUROPEAN, new).X[2].tolist() == [8705, 8706, 1250]
+
+
+def one_column(train, new):
+    """Return new cells as numbers, after training on some."""
+    frames = (pd.DataFrame({"x": cells}) for cells in (train, new))
+    return Schema().fit(next(frames)).transform(next(frames))[:, 0].tolist()
+
+
+@pytest.mark.parametrize(
+    ("train", "new", "minutes"),
+    [
+        (["1:12:52", "47:35"], ["45:00", "0:45:00", "12:30"], [45, 45, 12.5]),
+        (["08:14", "17:02:30"], ["12:30", "0:45:00"], [750, 45]),
+        (["08:40 AM", "8:59 pm"], ["12:30 AM", "12:30 p.m.", "20:59"], [30, 750, 1259]),
+        (["08:14:07", "17:02:30"], ["12:30"], [750]),
+    ],
+)
+def test_clocks_and_stopwatches(train, new, minutes):
+    assert one_column(train, new) == [60 * each for each in minutes]
+
+
+@pytest.mark.parametrize(
+    ("train", "new"), [(["0:47:35", "1:12:52"], "45:00"), (["5:10", "7:45"], "0:06:00")]
+)
+def test_a_stopwatch_in_another_spelling_is_named(train, new):
+    with pytest.raises(UserError, match="minutes and seconds"):
+        one_column(train, [new])
+
+
+@pytest.mark.parametrize("typed", [list, pd.to_datetime])
+def test_a_time_without_an_offset_has_that_of_the_training_times(typed):
+    noon = ["2000-01-02 12:00:00"]
+    assert one_column(typed(["2000-01-01 08:00-06:00"]), typed(noon)) == [1.75]
+    assert one_column(typed(["2000-01-01 08:00-06:00"]), typed([noon[0] + "+06:00"])) == [1.25]
+    with pytest.raises(UserError, match="training times have several"):
+        one_column(["2000-01-01 08:00-07:00", "2000-07-01 08:00-06:00"], typed(noon))
+    with pytest.raises(UserError, match="training times have none"):
+        one_column(typed(noon), typed([noon[0] + "+06:00"]))
+
+
+@pytest.mark.parametrize("kind", [pd.ArrowDtype(pa.float64()), "Float64"])
+def test_nan_in_a_nullable_column_is_a_gap(kind):
+    with pd.option_context("future.distinguish_nan_and_na", True):
+        cells = pd.Series(pd.arrays.ArrowExtensionArray(pa.array([1.5, np.nan, None]))).astype(kind)
+        assert_array_equal(one_column(cells, cells), [1.5, np.nan, np.nan])
 
 
 def test_categories_match_by_value_and_surprises_are_counted(run):

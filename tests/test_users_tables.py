@@ -356,6 +356,58 @@ def test_two_digit_years_keep_their_order(run, years):
     assert_allclose(column(dates.strftime("%d/%m/%y"))[1], (dates - pd.Timestamp("2000")).days)
 
 
+@pytest.mark.parametrize(
+    ("spelling", "unit"),
+    [
+        *[(each, "D") for each in ("%d%b%Y", "%d%b%y", "%A, %B %d, %Y", "%a %d/%m/%Y")],
+        *[(each, "D") for each in ("%dth %B %Y", "%b. %d, %Y")],
+        *[(each, "s") for each in ("%Y%m%dT%H%M%S", "%Y%m%dT%H%M%SZ", "%d%b%Y:%H:%M:%S")],
+        *[(each, "s") for each in ("%a, %d %b %Y %H:%M:%S +0000", "%a %b %d %H:%M:%S %Y")],
+        *[(each, "m") for each in ("%m/%d/%Y %I:%M %p", "%B %d, %Y at %I:%M %p", "%F %R GMT")],
+        *[(each, "M") for each in ("%Y-%m", "%m/%Y", "%B %Y", "%b-%Y")],
+    ],
+)
+def test_more_spellings_of_dates(run, spelling, unit):
+    moments = pd.date_range("2022-07-18 16:34:07", periods=20, freq="1001h")
+    expected = (moments.to_numpy().astype(f"M8[{unit}]") - np.datetime64("2000", "s")).astype(float)
+    assert_allclose(column(moments.strftime(spelling))[1], expected / 86400, rtol=1e-12)
+
+
+def test_a_zone_by_name_and_an_unknown_spelling_are_named(run):
+    with pytest.raises(ValueError, match="the time zone 'BST'"):
+        column(["2022/07/18 16:34:00 BST"] * 12)
+    data = saved("x,a,y\n" + "".join(f"{d} juillet 2022,{d % 3},{d % 2}\n" for d in range(1, 30)))
+    (note,) = (note for note in data.notes if "Left out column 'x'" in note)
+    assert "dates or times" in note and "identifier" not in note
+
+
+def test_in_a_column_that_is_named_as_categories_na_is_one(run):
+    cells = ["EU", "NA", ""] * 6
+    assert column(cells)[0].categories == ("EU",)
+    feature, codes = column(cells, categorical=["x"])
+    assert feature.categories == ("EU", "NA")
+    assert_allclose(codes[:3], [0, 1, np.nan])
+
+
+def test_a_binary_column_can_be_ignored(iris, tmp_path):
+    iris.insert(0, "photo", [bytes([255, i]) for i in range(149)] + [None])
+    iris.to_parquet(tmp_path / "t.parquet")
+    assert load(tmp_path / "t.parquet", ignore=["photo"]).X.shape == (150, 4)
+
+
+@pytest.mark.parametrize("row", ["1,a,5%s", "1,'50%'"])
+def test_a_bad_arff_row_with_a_per_cent_sign_is_named(refusal, row):
+    head = "@relation r\n@attribute x numeric\n@attribute y {a,b}\n@data\n"
+    Path("t.arff").write_text(f"{head}1,a\n{row}\n2,b\n")
+    assert row in refusal("dataset=t.arff")
+
+
+def test_only_a_line_feed_ends_an_arff_row(run):
+    head = "@relation r\n@attribute x string\n@attribute y {a,b}\n@data\n"
+    data = saved(head + "'p\x85q',a\n'r\fs',b\n'r\fs',a\n" * 4, "t.arff")
+    assert data.schema.features_[0].categories == ("p\x85q", "r\fs")
+
+
 def test_dayfirst_settles_what_dates_leave_open(run):
     assert column(["01/02/2000", "02/01/2000"] * 6, dayfirst=True)[1][:2].tolist() == [31, 1]
     assert column(["01/02/2000", "02/01/2000"] * 6, dayfirst=False)[1][:2].tolist() == [1, 31]

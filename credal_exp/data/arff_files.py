@@ -21,7 +21,7 @@ def read_arff(text: str) -> pd.DataFrame:
 
     # liac-arff knows no dates, ranges or comments behind a line, and rounds "integer" down.
     lines, dates, outputs = ["@relation any"], {}, []
-    source = (_without_comment(line).strip() for line in text.splitlines())
+    source = (_without_comment(line).strip() for line in text.split("\n"))
     for line in source:
         if found := ATTRIBUTE.fullmatch(line):
             name, kind = found.groups()
@@ -33,7 +33,12 @@ def read_arff(text: str) -> pd.DataFrame:
             outputs = re.split(r"[\s,]+", line)[1:]
         elif line.lower().startswith("@data"):
             break
-    content = arff.loads("\n".join([*lines, "@data", *source]).replace("<null>", "?"))
+    lines += ["@data", *source]
+    try:
+        content = arff.loads("\n".join(lines).replace("<null>", "?"))
+    except arff.ArffException as error:  # its own text fails on a row that has a per-cent sign
+        problem = re.sub(r",? (at|in) line %d.*", "", error.message, flags=re.DOTALL)
+        raise ValueError(f"{problem}, in the line {lines[error.line - 1][:80]!r}") from None
     kinds = dict(content["attributes"])
     dtypes = {
         n: "category" if isinstance(k, list) else float for n, k in kinds.items() if k != "STRING"

@@ -76,7 +76,7 @@ def read_delimited(
 
 def _dialects(sample: str) -> list[Dialect]:
     """Return the ways in which the file may be written, the likeliest first."""
-    lines = [line.strip(" ") for line in sample.splitlines() if line.strip()]
+    lines = [line.strip(" ") for line in sample.split("\n") if line.strip()]
 
     def on_most_lines(pattern: str) -> bool:
         return 2 * sum(bool(re.search(pattern, line)) for line in lines) > len(lines)

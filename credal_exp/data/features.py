@@ -22,7 +22,7 @@ class Feature:
     """What training showed of a column.
 
     A `text` one is stored as positions in `categories`, and a `date` one as days. `magnitudes` are
-    the least and the greatest size of its numbers, 0 aside.
+    the least and the greatest size of its numbers, 0 aside. `clocks` are its `clock_forms`.
     """
 
     name: str
@@ -31,6 +31,7 @@ class Feature:
     has_gaps: bool = False
     magnitudes: tuple[float, float] | None = None
     in_per_cent: bool = False
+    clocks: tuple[str, ...] = ()
     dates: DateStyle = field(default_factory=DateStyle)
 
     def strangeness(self, values: Floats) -> float:
@@ -66,10 +67,14 @@ def kind_of(cells: pd.Series, mark: str) -> str:
     return "text" if are_many and (are_levels or are_codes) else "number"
 
 
-def categories_of(cells: pd.Series) -> tuple[str, ...]:
-    """Return the distinct values. They are sorted, so that the rows' order leaves no trace."""
+def categories_of(cells: pd.Series, is_declared: bool) -> tuple[str, ...]:
+    """Return the distinct values. They are sorted, so that the rows' order leaves no trace.
+
+    In a column that `is_declared` to hold categories, only an empty cell is a gap.
+    """
+    gaps = [""] if is_declared else TEXT_GAPS
     distinct = pd.Series(as_text(cells).unique(), dtype="str")
-    return tuple(sorted(set(without_point_zero(distinct[~distinct.isin(TEXT_GAPS)]))))
+    return tuple(sorted(set(without_point_zero(distinct[~distinct.isin(gaps)]))))
 
 
 def plain_spelling(name: str) -> str:
@@ -85,7 +90,7 @@ def category_codes(cells: pd.Series, categories: tuple[str, ...], marks: tuple[s
     """
     which, distinct = as_text(cells).factorize()
     new, known = (pd.Series(each, dtype="str") for each in (distinct, categories))
-    codes = np.where(new.isin(TEXT_GAPS), np.nan, UNSEEN)
+    codes = np.where(new.isin(TEXT_GAPS) & ~new.isin(known), np.nan, UNSEEN)
     for key in (
         lambda text, _: without_point_zero(text),
         lambda text, mark: pd.Series(numbers(text, mark)),

@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from credal_exp.credal.arrays import Bools, Floats
-from credal_exp.data.table import Table, is_typed, written
+from credal_exp.data.durations import seconds
+from credal_exp.data.table import Table, is_typed, most_rows_show, written
 
 SHEET_ERRORS = ["#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!"]
 TEXT_GAPS = ["", "?", "NA", "na", "N/A", "n/a", "<NA>", "NaN", "nan", "NAN", "NULL", "null"]
@@ -22,9 +23,9 @@ _TEXT_GAPS = pa.array(TEXT_GAPS, pa.large_string())
 
 _WHOLE = "[1-9]\\d{{0,2}}(?:[{} '\xa0\u202f]\\d{{3}})+|\\d+"
 _NUMBER = r"[+-]?(?:(?:{0})(?:[{1}]\d*)?|[{1}]\d+)(?:[eE][+-]?\d+)?|[+-]?(?i:inf|infinity)"
-NUMBER = {mark: _NUMBER.format(_WHOLE.format(other), mark) for mark, other in (".,", ",.")}
+OTHER = {".": ",", ",": "."}
+NUMBER = {mark: _NUMBER.format(_WHOLE.format(other), mark) for mark, other in OTHER.items()}
 EITHER_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"  # a number under both marks, but not the same one
-DURATION = r"(?:-?\d+ days?,? \+?)?\d+:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?|-?\d+ days"
 
 
 def sample_of(cells: pd.Series) -> pd.Series:
@@ -41,10 +42,10 @@ def is_gap(cells: pd.Series) -> Bools:
     )
 
 
-def numbers(cells: pd.Series, mark: str) -> Floats:
+def numbers(cells: pd.Series, mark: str, in_minutes: bool = False) -> Floats:
     """Return the cells as numbers, with NaN for a gap and for anything else that is none.
 
-    True is 1, and a duration or a time of day is in seconds.
+    True is 1, and a duration or a time of day is in `seconds`.
     """
     if cells.dtype.kind == "m":
         cells = cells.dt.total_seconds()
@@ -55,7 +56,7 @@ def numbers(cells: pd.Series, mark: str) -> Floats:
     if cells.dtype == object:
         text = written(cells)
         stored = pd.to_numeric(cells.where(text == ""), errors="coerce").astype(float)
-        return np.where(text == "", stored, numbers(text, mark))
+        return np.where(text == "", stored, numbers(text, mark, in_minutes))
     if mark == ".":
         try:
             text = pa.array(cells)
@@ -69,7 +70,7 @@ def numbers(cells: pd.Series, mark: str) -> Floats:
     )
     if (others := np.isnan(values)).any():
         values = values.copy()
-        values[others] = _truths_and_durations(cells[others])
+        values[others] = _truths_and_durations(cells[others], in_minutes)
     return values
 
 
@@ -82,6 +83,25 @@ def shown_mark(table: Table, columns: Sequence[str]) -> str | None:
         if (point != comma).any():
             return "," if comma.sum() > point.sum() else "."
     return None
+
+
+def check_odd_mark(table: Table, columns: Sequence[str], shown: str, fewest_cells: int = 2) -> None:
+    """Raise if a few cells with an unexpected decimal mark would change how others are read."""
+    if not any(either_way(table.cells[name]).any() for name in columns):
+        return
+    signs = {}
+    for name in columns:
+        cells = _bare(written(table.cells[name]))
+        needs_it = cells.str.fullmatch(NUMBER[shown]) & ~cells.str.fullmatch(NUMBER[OTHER[shown]])
+        signs[name] = needs_it.to_numpy(bool)
+    if not most_rows_show(list(signs.values()), fewest_cells):
+        name = next(name for name in columns if signs[name].any())
+        raise table.fault(
+            name,
+            signs[name],
+            "has another decimal mark than was expected. Mend it, or if all cells have that mark, "
+            f"pass decimal={'point' if shown == '.' else 'comma'}",
+        )
 
 
 def either_way(cells: pd.Series) -> Bools:
@@ -97,6 +117,8 @@ def own_mark(table: Table, columns: Sequence[str], given: str | None) -> str | N
     Without either, a point is a decimal point unless it looks like a thousands mark.
     """
     if mark := shown_mark(table, columns) or given:
+        if given not in (mark, None):
+            check_odd_mark(table, columns, mark)
         return mark
     for name in columns:
         cells = table.cells[name]
@@ -142,9 +164,6 @@ def _parsed(cells: pa.Array) -> Floats:
     return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 
-def _truths_and_durations(cells: pd.Series) -> Floats:
-    values = cells.str.lower().map(TRUTH_VALUES).to_numpy(np.float64, copy=True)
-    if (spans := np.asarray(cells.str.fullmatch(DURATION))).any():
-        whole = cells[spans].str.replace(r"^([^:]*:\d\d)$", r"\1:00", regex=True)
-        values[spans] = pd.to_timedelta(whole, errors="coerce").dt.total_seconds()
-    return values
+def _truths_and_durations(cells: pd.Series, in_minutes: bool) -> Floats:
+    truths = cells.str.lower().map(TRUTH_VALUES).to_numpy(np.float64)
+    return np.fmax(truths, seconds(cells, in_minutes))

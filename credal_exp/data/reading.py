@@ -42,6 +42,11 @@ class ReadOptions(Options):
     time: Text | None = option(
         None, "a file's column by which each split learns from earlier rows and scores later ones"
     )
+    copies: Literal["apart", "natural"] | None = option(
+        None,
+        "whether a file's equal rows are copies, which stay on one side of each split (apart), or "
+        "will come again in new rows (natural); null judges by how often chance would give them",
+    )
     test: Location | None = option(
         None, "a file to score on, in place of the folds of a cross-validation on a file"
     )

@@ -9,9 +9,12 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from credal_exp.credal.arrays import Bools, Floats
-from credal_exp.data import dates
+from credal_exp.data.dates import read_dates
+from credal_exp.data.durations import clock_forms, in_form
 from credal_exp.data.features import UNSEEN, Feature, categories_of, category_codes, kind_of
 from credal_exp.data.numbers import (
+    OTHER,
+    check_odd_mark,
     either_way,
     is_gap,
     numbers,
@@ -66,28 +69,38 @@ class Schema(TransformerMixin, BaseEstimator):
         kinds |= {name: "number" for name in self.numeric if kinds.get(name) == "text"}
         self.mark_ = own_mark(table, _of_kind(kinds, "number"), self.decimal)
         self.separator_ = table.layout.separator
-        dayfirst = self._order(table, _of_kind(kinds, "date"))
-        values = _room_for(table, list(kinds))
-        self.features_ = tuple(
-            self._learned(table, name, kind, dayfirst, values[:, j])
-            for j, (name, kind) in enumerate(kinds.items())
-        )
+        dates = read_dates(table, dict.fromkeys(_of_kind(kinds, "date")), self.dayfirst)
+        values, features = _room_for(table, list(kinds)), []
+        for j, (name, kind) in enumerate(kinds.items()):
+            if kind == "date":
+                values[:, j], style = dates[name]
+                found: dict[str, Any] = {"dates": style}
+            elif kind == "text":
+                values[:, j], found = self._categories(table.cells[name], name in declared)
+            else:
+                values[:, j], found = self._numbers(table.cells[name])
+            if kind != "text":
+                expected = f"a {kind}, as the others are"
+                _check_cells(table, name, values[:, j], expected, offer_text=True)
+            has_gaps = bool(np.isnan(values[:, j]).any())
+            features.append(Feature(name, kind, has_gaps=has_gaps, **found))
+        self.features_ = tuple(features)
         return values
 
     def transform(self, X: Any) -> Floats:
         """Return new rows, from the columns of the same names.
 
-        They follow training's conventions, unless they plainly have others.
+        They follow training's conventions, unless most of them show others.
         """
         table = _as_table(X)
         columns = {
             table.find(feature.name, "feature column"): feature for feature in self.features_
         }
-        kinds = {column: feature.kind for column, feature in columns.items()}
         mark = self._mark_of_new_rows(
             table, {c: f for c, f in columns.items() if f.kind == "number"}
         )
-        dayfirst = self._order(table, _of_kind(kinds, "date"))
+        styles = {column: f.dates for column, f in columns.items() if f.kind == "date"}
+        dates = read_dates(table, styles, self.dayfirst)
         values = _room_for(table, list(columns))
         for j, (column, feature) in enumerate(columns.items()):
             cells = table.cells[column]
@@ -95,11 +108,11 @@ class Schema(TransformerMixin, BaseEstimator):
                 values[:, j] = category_codes(cells, feature.categories, (mark, self.mark_ or "."))
                 continue
             if feature.kind == "date":
-                values[:, j] = dates.days(table, column, dayfirst, feature.dates)[0]
-                dates.check_century(table, column, values[:, j], feature.dates)
+                values[:, j], _ = dates[column]
             else:
-                values[:, j] = numbers(cells, mark)
+                values[:, j] = numbers(cells, mark, "m:s" in feature.clocks)
                 _check_per_cent(table, column, feature, values[:, j])
+                _check_clocks(table, column, feature, values[:, j])
             _check_cells(
                 table, column, values[:, j], f"a {feature.kind}, as the training cells are"
             )
@@ -125,43 +138,36 @@ class Schema(TransformerMixin, BaseEstimator):
             if unseen or gaps:
                 yield feature.name, unseen, gaps
 
-    def _learned(
-        self, table: Table, name: str, kind: str, dayfirst: bool | None, values: Floats
-    ) -> Feature:
-        """Fill `values` with a training column, and return what it shows."""
-        cells, mark = table.cells[name], self.mark_ or "."
-        found: dict[str, Any] = {}
-        if kind == "text":
-            found["categories"] = categories_of(cells)
-            values[:] = category_codes(cells, found["categories"], (mark, mark))
-        elif kind == "date":
-            values[:], found["dates"] = dates.days(table, name, dayfirst)
-        else:
-            values[:] = numbers(cells, mark)
-            sizes = np.abs(values[np.abs(values) > 0])
-            found["magnitudes"] = (float(sizes.min()), float(sizes.max())) if len(sizes) else None
-            found["in_per_cent"] = _has_per_cent(cells)
-        if kind != "text":
-            _check_cells(table, name, values, f"a {kind}, as the others are", offer_text=True)
-        return Feature(name, kind, has_gaps=bool(np.isnan(values).any()), **found)
+    def _categories(self, cells: pd.Series, is_declared: bool) -> tuple[Floats, dict[str, Any]]:
+        """Return a training column's codes, and the fields of its feature."""
+        categories, mark = categories_of(cells, is_declared), self.mark_ or "."
+        return category_codes(cells, categories, (mark, mark)), {"categories": categories}
 
-    def _order(self, table: Table, columns: list[str]) -> bool | None:
-        """Return the order of day and month for a column that does not show its own."""
-        shown = dates.shown_order(table, columns) if len(columns) > 1 else None
-        return self.dayfirst if shown is None else shown
+    def _numbers(self, cells: pd.Series) -> tuple[Floats, dict[str, Any]]:
+        """Return a training column's numbers, and the fields of its feature."""
+        clocks = () if is_typed(cells) else clock_forms(written(cells))
+        values = numbers(cells, self.mark_ or ".", "m:s" in clocks)
+        sizes = np.abs(values[np.abs(values) > 0])
+        return values, {
+            "magnitudes": (float(sizes.min()), float(sizes.max())) if len(sizes) else None,
+            "in_per_cent": _has_per_cent(cells),
+            "clocks": clocks,
+        }
 
     def _mark_of_new_rows(self, table: Table, columns: dict[str, Feature]) -> str:
         """Return the mark that they show, or else the user's, or else training's, unless their
         separator or the sizes of their numbers speak against that."""
-        if shown := shown_mark(table, list(columns)) or self.decimal:
-            return shown
-        mark = self.mark_ or "."
+        mark, shown = self.decimal or self.mark_ or ".", shown_mark(table, list(columns))
         is_alike = table.layout.separator in (self.separator_, USUAL_SEPARATOR[mark])
+        if shown not in (mark, None):
+            check_odd_mark(table, list(columns), OTHER[mark], fewest_cells=2 if is_alike else 1)
+        if shown or self.decimal:
+            return shown or mark
         for column, feature in columns.items():
             if (unclear := either_way(table.cells[column])).any():
                 cells = table.cells[column][unclear]
                 ours, other = (
-                    feature.strangeness(numbers(cells, each)) for each in (mark, ",."[mark == ","])
+                    feature.strangeness(numbers(cells, each)) for each in (mark, OTHER[mark])
                 )
                 has_lead = is_alike and (self.mark_ or not written(cells).str.contains(",").any())
                 if other + 1 < ours or (other < ours + 1 and not has_lead):
@@ -202,6 +208,20 @@ def _check_per_cent(table: Table, column: str, feature: Feature, values: Floats)
             had = "in per cent" if feature.in_per_cent else "fractions"
             problem = f"seems to be on another scale than the training cells, which are {had}"
             raise table.fault(column, np.abs(values) > 0, f"{problem}; write both alike")
+
+
+def _check_clocks(table: Table, column: str, feature: Feature, values: Floats) -> None:
+    """Raise if one table has 0:45:00 where the other seems to mean that by 45:00."""
+    if feature.clocks == ("h:m:s",):
+        new_form, factor = "h:m", 1 / 60
+    elif feature.clocks == ("h:m",):
+        new_form, factor = "h:m:s", 60
+    else:
+        return
+    cells = in_form(written(table.cells[column]), new_form)
+    if feature.strangeness(factor * values[cells]) < feature.strangeness(values[cells]):
+        problem = "could be hours and minutes, or minutes and seconds; write both tables as 0:45:00"
+        raise table.fault(column, cells, f"is not spelled like the training cells. 45:00 {problem}")
 
 
 def _check_cells(

@@ -1,38 +1,49 @@
-"""Columns that would make a table's scores too good: identifiers, the target again, and groups."""
+"""Columns that would make a table's scores too good: identifiers, the target again, groups and
+times.
+"""
 
 import re
 import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from credal_exp.credal.arrays import Floats, Ints
+from credal_exp.data.dates import look_like_dates
 from credal_exp.data.features import Feature
 from credal_exp.data.schema import Schema
 from credal_exp.data.table import Table
-from credal_exp.ensembles.dependence import row_ids
+from credal_exp.ensembles.copies import row_ids
 from credal_exp.errors import UserError
 
 ID_WORDS = r"id|uid|uuid|idx|index|key|no|nr|num|number|serial|row|rownames|#"
-GROUP_WORDS = r"id|patient|subject|participant|person|speaker|user|customer|session|household"
+GROUP_WORDS = r"patient|subject|participant|person|speaker|user|customer|session|household"
+TIME_WORDS = r"date|time|timestamp|day|week|month|year"
 NEARLY_ALL = 0.9
-FEWEST_GROUPS = 10
+FEWEST_VALUES = 10  # from which a column's pattern is no accident
+MOST_HINTS = 3
 
 
 def without_non_features(
     table: Table, schema: Schema, X: Floats, insisted: Collection[str]
 ) -> tuple[Schema, Floats, list[str]]:
     """Leave out the empty columns, and the identifiers that the user has not `insisted` on."""
-    originals, notes = np.sort(np.unique(row_ids(X), return_index=True)[1]), {}
+    originals, notes = _distinct_rows(X), {}
     for j, feature in enumerate(schema.features_):
         is_unnamed_first = table.layout.has_header and feature.name == "column 1"
         may_go = feature.name not in insisted and table.cells[feature.name].dtype.kind != "m"
         if np.isnan(X[:, j]).all():
             notes[j] = f"Left out column {feature.name!r}: it is empty."
         elif may_go and _is_identifier(feature, X[originals, j], is_unnamed_first):
-            notes[j] = _left_out(feature, "it is a row number or an identifier")
+            reason = "it is a row number or an identifier"
+            if look_like_dates(feature.categories):
+                reason = (
+                    f"it seems to hold dates or times, but {feature.categories[0]!r} is a spelling "
+                    "that is not read; write them like 2024-05-17 14:30"
+                )
+            notes[j] = _left_out(feature, reason)
     if len(notes) == X.shape[1]:
         raise UserError(" ".join([f"{table.where} has no feature to learn from.", *notes.values()]))
     return *_without(schema, X, notes), list(notes.values())
@@ -55,16 +66,41 @@ def without_recodings(
     return *_without(schema, X, found), [_left_out(feature, reason) for feature in found.values()]
 
 
-def group_hints(features: Sequence[Feature], X: Floats, y: Ints) -> list[str]:
-    """Return a hint for each of the first few columns that look like groups."""
-    found = (
-        f.name for f, column in zip(features, X.T, strict=True) if _looks_like_groups(f, column, y)
-    )
-    return [
-        f"Column {name!r} looks like a group of rows, such as one patient's. If new rows will be "
-        f"of other groups, pass group={shlex.quote(name)}, or the scores will be too good."
-        for name in islice(found, 3)
-    ]
+def group_hints(features: Sequence[Feature], X: Floats, y: Ints) -> Iterator[str]:
+    """Yield a hint for each of the first few columns that look like groups."""
+    rows = _distinct_rows(X)
+    found = (f for j, f in enumerate(features) if _looks_like_groups(f, X[rows, j], y[rows]))
+    for feature in islice(found, MOST_HINTS):
+        yield (
+            f"Column {feature.name!r} looks like a group of rows, such as one patient's. If new "
+            f"rows will be of other groups, pass group={shlex.quote(feature.name)}, or the scores "
+            "will be too good."
+        )
+
+
+def order_hints(features: Sequence[Feature], X: Floats) -> Iterator[str]:
+    """Yield a hint for the first date, and the first number, that the rows are in the order of."""
+    times, numbers = [], []
+    for feature, values in zip(features, X.T, strict=True):
+        values = values[~np.isnan(values)]
+        if _is_time(feature, values):
+            times += [feature.name] if _is_in_order(values) else []
+        elif feature.kind == "number" and _could_be_serial(values):
+            numbers.append(feature.name)
+    for name in times[:1]:
+        yield (
+            f"The rows are in the order of {name!r}. If new rows will be later, pass "
+            f"time={shlex.quote(name)}, or the scores will be too good."
+        )
+    for name in numbers[:1]:
+        yield (
+            f"The rows are sorted by {name!r}, which is learned from. If it only numbers them, "
+            f"pass {shlex.quote(f'ignore=[{name}]')}, or the scores may be too good."
+        )
+
+
+def _distinct_rows(X: Floats) -> Ints:
+    return np.flatnonzero(~pd.Index(row_ids(X)).duplicated())
 
 
 def _without(schema: Schema, X: Floats, columns: Collection[int]) -> tuple[Schema, Floats]:
@@ -80,21 +116,50 @@ def _left_out(feature: Feature, reason: str) -> str:
 def _is_identifier(feature: Feature, values: Floats, is_unnamed_first: bool) -> bool:
     """Return whether a column, over rows that are not copies of each other, only names them."""
     present = values[~np.isnan(values)]
-    n_distinct = len(np.unique(present))
-    if 2 * len(present) <= len(values) or len(present) < FEWEST_GROUPS:
+    distinct = np.unique(present)
+    is_filled = len(present) >= FEWEST_VALUES and 2 * len(present) > len(values)
+    if not is_filled or len(distinct) < NEARLY_ALL * len(present) or _is_time(feature, present):
         return False
-    if feature.kind == "text":
-        return n_distinct >= NEARLY_ALL * len(present)
-    if n_distinct < len(present):
-        return False
-    if is_unnamed_first or re.fullmatch(r"Unnamed: 0|__index_level_0__", feature.name):
+    if feature.kind == "text" or is_unnamed_first:
         return True
-    if feature.kind == "date" or (present % 1).any():
+    if re.fullmatch(r"Unnamed: 0|__index_level_0__", feature.name):  # pandas' names for its index
+        return True
+    is_consecutive = np.median(np.diff(distinct)) == 1
+    return not (distinct % 1).any() and bool(is_consecutive or _is_named_id(feature.name))
+
+
+def _is_named_id(name: str) -> bool:
+    words = _words(name)
+    return bool(words) and (words[0] == "id" or bool(re.fullmatch(ID_WORDS, words[-1])))
+
+
+def _is_time(feature: Feature, values: Floats) -> bool:
+    """Return whether a column has dates, or numbers that are named so or look like 20240517."""
+    if feature.kind != "number":
+        return feature.kind == "date"
+    if re.fullmatch(TIME_WORDS, "".join(_words(feature.name)[-1:])):
+        return True
+    if not 19000101 <= values.min() <= values.max() < 21000101:
         return False
-    steps, words = np.diff(present), _words(feature.name)
-    is_named = bool(words) and (re.fullmatch(ID_WORDS, words[-1]) or words[0] == "id")
-    is_dense = np.ptp(present) < 1.25 * len(present)
-    return bool(is_named or is_dense or (steps > 0).all() or (steps < 0).all())
+    months, days = values // 100 % 100, values % 100
+    return bool((np.isin(months, range(1, 13)) & np.isin(days, range(1, 32))).all())
+
+
+def _is_in_order(times: Floats) -> bool:
+    """Return whether nearly every step goes one way, as in a few sorted files that were joined, or
+    the times follow the rows but for a little."""
+    steps = np.sign(np.diff(times))
+    if np.count_nonzero(steps) < FEWEST_VALUES:
+        return False
+    one_way = max(np.sum(steps > 0), np.sum(steps < 0)) / np.count_nonzero(steps)
+    correlation = np.corrcoef(pd.Series(times).rank(), np.arange(len(times)))[0, 1]
+    return bool(max(one_way, abs(correlation)) >= NEARLY_ALL)
+
+
+def _could_be_serial(values: Floats) -> bool:
+    steps = np.diff(values)
+    is_sorted = (steps > 0).all() or (steps < 0).all()
+    return bool(len(values) >= FEWEST_VALUES and is_sorted and not (values % 1).any())
 
 
 def _recodes_target(values: Floats, y: Ints) -> bool:
@@ -105,20 +170,17 @@ def _recodes_target(values: Floats, y: Ints) -> bool:
 
 
 def _looks_like_groups(feature: Feature, values: Floats, y: Ints) -> bool:
-    """Return whether a column has many values that each stand on a few rows, and is either named
-    like a group or nearly fixes the class."""
-    present = ~np.isnan(values)
-    if feature.kind == "date" or (values[present] % 1).any():
+    """Return whether many of a column's values stand on several rows, and it is either named like
+    a group, or each value has one class that has nothing to do with the next value's."""
+    if feature.kind == "date" or (values % 1 > 0).any():
         return False
-    _, groups, sizes = np.unique(values[present], return_inverse=True, return_counts=True)
-    if not FEWEST_GROUPS <= len(sizes) <= 0.75 * present.sum():
-        return False
-    if any(re.fullmatch(GROUP_WORDS, word) for word in _words(feature.name)):
-        return True
-    labels = pd.Series(y[present]).groupby(groups)
-    is_pure, shares = (labels.min() == labels.max()).to_numpy(), np.bincount(y) / len(y)
-    by_chance = (shares.max() ** (sizes[sizes > 1] - 1)).mean()
-    return bool(np.median(sizes) > 1 and is_pure[sizes > 1].mean() > NEARLY_ALL > 1.5 * by_chance)
+    groups = pd.Series(y).groupby(values).agg(["size", "min", "max"])
+    groups = groups[groups["size"] > 1]
+    words = _words(feature.name)
+    if "id" in words or re.fullmatch(f"({GROUP_WORDS})({ID_WORDS})?", "".join(words)):
+        return len(groups) >= FEWEST_VALUES
+    is_pure = (groups["min"] == groups["max"]).all()
+    return bool(is_pure and np.count_nonzero(np.diff(groups["min"])) >= FEWEST_VALUES)
 
 
 def _words(name: str) -> list[str]:

@@ -1,5 +1,6 @@
 """How a table's rows hang together, from the columns `group=` and `time=` and from its copies."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -8,66 +9,94 @@ import pandas as pd
 from credal_exp.credal.arrays import Floats, Ints
 from credal_exp.data.dataset import Dataset
 from credal_exp.data.labels import without_point_zero
-from credal_exp.data.numbers import TEXT_GAPS
 from credal_exp.data.reading import ReadOptions
 from credal_exp.data.schema import Schema
 from credal_exp.data.table import Table
-from credal_exp.ensembles.dependence import Dependence, copies_in, group_numbers
+from credal_exp.ensembles.copies import copies_in, row_ids
+from credal_exp.ensembles.dependence import Dependence, group_numbers
 from credal_exp.errors import UserError
+from credal_exp.wording import count_of
+
+INDEPENDENT = (
+    "The scores take the rows to be independent, and new rows to be like them. If rows share a "
+    "patient, say, or new rows will be later, pass group= or time=."
+)
 
 
 def with_dependence(data: Dataset, tables: list[Table], reading: ReadOptions) -> Dataset:
     """Return the data set with the dependence of its rows, which are those of a training table
-    and of any test table after it. Only the training table needs the two columns."""
-    groups = None if reading.group is None else _groups(tables, reading.group)
-    times = None if reading.time is None else _times(tables[0], reading.time, reading)
-    copies, notes = copies_in(data.X), []
-    if groups is not None:
-        notes.append(f"Each of the {groups.max() + 1:,} groups stays on one side of every split.")
-    if times is not None:
-        notes.append(
-            f"Every split learns from earlier rows by {reading.time!r}, and scores later ones."
+    and of any test table after it. Its notes say what is assumed."""
+    dependence = Dependence(
+        None if reading.group is None else _groups(tables, reading.group),
+        copies_in(data.X, data.y, reading.copies),
+        None if reading.time is None else _times(tables, reading.time, reading),
+    )
+    data = replace(data, dependence=dependence)
+    return replace(data, notes=(*data.notes, *_assumptions(data, reading)))
+
+
+def _assumptions(data: Dataset, reading: ReadOptions) -> Iterator[str]:
+    dependence, n = data.dependence, len(data.y)
+    if dependence.groups is not None:
+        n_groups = dependence.groups.max() + 1
+        yield f"Each of the {n_groups:,} groups stays on one side of every split."
+    if dependence.times is not None:
+        yield f"Every split learns from earlier rows by {reading.time!r}, and scores later ones."
+    if dependence.groups is None and dependence.times is None:
+        yield INDEPENDENT
+    n_copies = n - len(dependence.originals(n)[0])
+    n_natural = n - len(pd.unique(row_ids(data.X))) - n_copies
+    if n_copies:
+        yield (
+            f"Rows that are taken for copies of another ({n_copies:,}) stay on its side of every "
+            "split. If new rows will repeat old ones as often, pass copies=natural."
         )
-        times = np.append(times, np.full(len(data.y) - len(times), np.inf))
-    if copies is not None:
-        count = len(copies) - len(np.unique(copies))
-        notes.append(
-            f"Rows that are copies of another ({count:,}) stay on its side of every split."
+    if n_natural:
+        yield (
+            f"Rows that are taken to equal another by chance ({n_natural:,}) are split like any "
+            "others. If they were copied or resampled, pass copies=apart."
         )
-    dependence = Dependence(groups, copies, times)
     if data.is_test is not None:
         train, test = np.flatnonzero(~data.is_test), np.flatnonzero(data.is_test)
         if count := len(train) - len(dependence.apart_from(test, train)):
-            notes.append(
-                f"Left out {count:,} training rows: they are of a test row's group, or its copies."
-            )
-    return replace(data, dependence=dependence, notes=(*data.notes, *notes))
+            rows = count_of(count, "training row")
+            yield f"Left out {rows}, for sharing a test row's group or being its copy."
 
 
 def _groups(tables: list[Table], name: str) -> Ints:
     """Return each row's group, whatever the letter case of its name."""
-    names = pd.concat(
-        [
-            table.text(c) if (c := table.look_up(name)) else pd.Series("", table.cells.index)
-            for table in tables
-        ],
-        ignore_index=True,
-    )
-    keys = without_point_zero(names).str.casefold()
-    codes = group_numbers(keys.mask(names.isin(TEXT_GAPS)))
+    columns = [table.text(table.find(name, "group column")) for table in tables]
+    names = pd.concat(columns, ignore_index=True)
+    codes = group_numbers(without_point_zero(names).str.casefold().mask(names == ""))
     if not codes.any():
         raise UserError(f"group={name}: all rows are in one group, so they cannot be split")
     return codes
 
 
-def _times(table: Table, name: str, reading: ReadOptions) -> Floats:
-    column = table.find(name, "time")
-    if table.text(column).str.fullmatch(r"\d{4}-(\d\d|[QW]\d\d?)").all():  # these sort as text
-        return table.text(column).factorize(sort=True)[0].astype(np.float64)
+def _times(tables: list[Table], name: str, reading: ReadOptions) -> Floats:
+    """Return each row's time. Those of a test table have to come after all others."""
+    training, *tests = tables
+    column = training.find(name, "time column")
     schema = Schema(reading.mark, reading.dayfirst, numeric=[column])
-    (times,) = schema.fit_transform(replace(table, cells=table.cells[[column]])).T
-    if np.isnan(times).any():
-        raise table.fault(column, np.isnan(times), "is a gap, but time= needs a time in every row")
-    if not np.ptp(times):
+    times = schema.fit_transform(replace(training, cells=training.cells[[column]]))[:, 0]
+    _check_gaps(training, column, times)
+    for test in tests:
+        own = test.find(name, "time column")
+        later = schema.transform(test)[:, 0]
+        _check_gaps(test, own, later)
+        if (early := later <= times.max()).any():
+            raise test.fault(
+                own,
+                early,
+                f"is not after all times of {training.where}, as time={name} needs. Split the "
+                "files by time, or leave out time=",
+            )
+        times = np.append(times, later)
+    if times.min() == times.max():
         raise UserError(f"time={name}: all rows have the same time, so they cannot be split")
     return times
+
+
+def _check_gaps(table: Table, column: str, times: Floats) -> None:
+    if np.isnan(times).any():
+        raise table.fault(column, np.isnan(times), "is a gap, but time= needs a time in every row")

@@ -110,6 +110,12 @@ def check_names(where: str, names: Sequence[str]) -> None:
             )
 
 
+def most_rows_show(signs: Sequence[Bools], fewest_cells: int = 2) -> bool:
+    """Return whether the cells that are marked in some columns speak for a table's convention, and
+    are no slip."""
+    return bool(np.any(signs, axis=0).mean() > 0.5 and np.sum(signs) >= fewest_cells)
+
+
 def is_typed(cells: pd.Series) -> bool:
     """Return whether a column holds only numbers, dates or durations, and no text."""
     return cells.dtype.kind in "iufmM"
@@ -143,8 +149,12 @@ def _as_cells(column: pd.Series) -> pd.Series:
         return _as_cells(column.sparse.to_dense())
     if isinstance(column.dtype, pd.PeriodDtype):
         return column.dt.to_timestamp()
+    if column.dtype.kind == "f" and not isinstance(column.dtype, np.dtype):
+        return column.astype(np.float64)  # such a type can tell NaN from a missing value
     if is_typed(column):
         return column
+    if pd.api.types.infer_dtype(column) == "bytes":
+        return as_text(column.map(lambda cell: cell.decode(errors="backslashreplace"), "ignore"))
     if column.dtype != object or pd.api.types.infer_dtype(column) == "string":
         return as_text(column)
     is_number = column.map(_is_number).astype(bool)

@@ -18,7 +18,12 @@ from credal_exp.data.look_alikes import look_alikes
 from credal_exp.data.numbers import numbers
 from credal_exp.data.reading import ReadOptions
 from credal_exp.data.schema import Schema
-from credal_exp.data.screening import group_hints, without_non_features, without_recodings
+from credal_exp.data.screening import (
+    group_hints,
+    order_hints,
+    without_non_features,
+    without_recodings,
+)
 from credal_exp.data.table import Table
 from credal_exp.errors import UserError
 from credal_exp.wording import count_of, with_counts
@@ -56,13 +61,14 @@ def to_dataset(table: Table, name: str, source: str, reading: ReadOptions, use: 
     )
     y, table = class_codes(labels[labelled], classes), table.rows(labelled)
 
-    schema = Schema(reading.mark, reading.dayfirst, categorical, numeric)
+    schema = Schema(reading.mark, reading.dayfirst, sorted(categorical), sorted(numeric))
     X = schema.fit_transform(replace(table, cells=table.cells[names]))
     insisted = categorical | numeric
     schema, X, notes = without_non_features(table, schema, X, insisted)
     read = [*_description(table, target, schema.features_, X, y, classes, n_unlabelled)]
     schema, X, more = without_recodings(schema, X, y, insisted, keep=use.predicts)
-    hints = group_hints(schema.features_, X, y) if reading.group is None else []
+    hints = [*group_hints(schema.features_, X, y)] if reading.group is None else []
+    hints += order_hints(schema.features_, X) if reading.time is None else []
     expected = Expected(table.layout, target, tuple(feature.name for feature in schema.features_))
     notes = [*read, *look_alikes(classes, schema.features_), *table.notes, *notes, *more, *hints]
     places = np.flatnonzero(labelled)

@@ -16,7 +16,8 @@ from credal_exp.credal.arrays import Floats, Ints, map_row_blocks
 from credal_exp.credal.distances import average
 from credal_exp.credal.entropy import entropy
 from credal_exp.credal.neighbours import distance_to_nearest
-from credal_exp.ensembles.dependence import Dependence, copies_in
+from credal_exp.ensembles.copies import copies_in
+from credal_exp.ensembles.dependence import Dependence
 from credal_exp.ensembles.fitted import Features, FittedEnsemble, rows_of
 from credal_exp.ensembles.samples import Sample, sample_of
 from credal_exp.ensembles.splits import Splits
@@ -40,7 +41,12 @@ class Familiarity:
     scores: Floats
 
     def unfamiliarity(self, X: Features, mean: Floats) -> Floats:
-        """Return the (n,) shares. `mean` is the (n, K) mean of the rows' members."""
+        """Return the (n,) shares. `mean` is the (n, K) mean of the rows' members.
+
+        They are NaN if no training row could be held out.
+        """
+        if not len(self.scores):
+            return np.full(X.shape[0], np.nan)
 
         def block(rows: slice) -> Floats:
             encoded = _as_numbers(self.encode(rows_of(X, rows)))
@@ -87,14 +93,8 @@ class FamiliarRows:
     def familiarity(self) -> Familiarity:
         X, distances = _as_numbers(self.encode(self.X)), np.full(len(self.y), np.nan)
         links = self.dependence
-        links = (
-            replace(
-                links,
-                copies=copies_in(self.X.reshape(len(self.y), -1) if self.X.ndim > 2 else self.X),
-            )
-            if links.copies is None
-            else links
-        )
+        if links.copies is None:  # a fit that splits nothing has not looked for any
+            links = replace(links, copies=copies_in(self.X, self.y))
         for train, test in Splits(FOLDS, 0, dependence=links).folds(X, self.y):
             own = Standardiser.of(X[train])
             distances[test] = _distances(own, own(X[train]), X[test])

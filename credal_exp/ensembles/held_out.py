@@ -22,19 +22,18 @@ def validation(
         yield HeldOut.of(members, y[rows], 1 / max(len(y), 1), groups=own)
 
 
-def out_of_bag(
-    fitted: FittedEnsemble, X: Features, y: Ints, wanted: Bools | bool = True
-) -> Iterator[HeldOut]:
-    """Yield, for the `wanted` training rows, the members whose bootstrap left them out.
+def out_of_bag(fitted: FittedEnsemble, X: Features, y: Ints, places: Ints) -> Iterator[HeldOut]:
+    """Yield, for each row, the members whose bootstrap left it out. `places` say where the rows,
+    or their originals, are among the rows that the members were fitted on.
 
     Every row gets a fifth of the ensemble, which tunes as well as all 37% do, and sooner. A row
     with fewer repeats its first ones.
     """
-    unseen = _unseen(fitted, len(y))
+    unseen = _unseen(fitted, places.max() + 1)
     M = fitted.shape[0]
-    n_members = min(math.ceil(np.count_nonzero(unseen) / len(y)), max(20, M // 5))
-    chosen = _first_marked(unseen, n_members)
-    usable = np.flatnonzero((chosen[:, 0] >= 0) & wanted)
+    n_members = min(math.ceil(np.count_nonzero(unseen) / len(unseen)), max(20, M // 5))
+    chosen = _first_marked(unseen, n_members)[places]
+    usable = np.flatnonzero(chosen[:, 0] >= 0)
     for block in fitted.row_blocks(len(usable)):
         rows = usable[block]
         members = fitted.chosen_members(rows_of(X, rows), chosen[rows])

@@ -21,6 +21,7 @@ TrainTest = tuple[Ints, Ints]
 INNER_FOLDS = 10
 CALIBRATION_SHARE = 0.25
 FEW_FOLDS, ENOUGH_ROWS = 5, 5000
+FEW_COPIES = 0.1  # of each class: a fit can do without so many
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,13 @@ class Splits:
     def allow_out_of_bag(self, y: Ints) -> bool:
         """Return whether a bootstrap, which knows nothing of groups or time, can stand in.
 
-        It is scored on the unlinked rows alone, so those have to speak for all.
+        It would mix copies too, so it has to be of the `originals` alone.
         """
         rows = self.dependence
-        return isinstance(self.cv, Integral) and (rows.is_slight(len(y)) or rows.mostly_single(y))
+        if not isinstance(self.cv, Integral) or rows.groups is not None or rows.times is not None:
+            return False
+        n_copies = np.bincount(np.delete(y, rows.originals(len(y))[0]), minlength=y.max() + 1)
+        return bool((n_copies <= FEW_COPIES * np.bincount(y)).all())
 
     def folds(self, X: Features, y: Ints) -> list[TrainTest]:
         """Return each fold's training rows and test rows. Few groups or times give fewer folds."""
@@ -81,11 +85,11 @@ class Splits:
 
     def _units(self, n_rows: int) -> tuple[int, Ints]:
         """Return how many things there are to split, and each row's: its time, in order, or its
-        group, or itself."""
+        group, or its original."""
         rows = self.dependence
-        if rows.times is None and rows.groups is None and rows.is_slight(n_rows):
+        keys = rows.units if rows.times is None else rows.times
+        if keys is None:
             return n_rows, np.arange(n_rows)
-        keys: Any = rows.units if rows.times is None else rows.times
         distinct, unit = np.unique(keys, return_inverse=True)
         return len(distinct), unit
 
@@ -96,7 +100,7 @@ class Splits:
                 pairs = list(check_cv(self.cv).split(X, y, self.dependence.groups))
             return [(np.asarray(train), np.asarray(test)) for train, test in pairs]
         count, unit = self._units(len(y))
-        if count == 1:
+        if count <= 1:
             return []
         if self.dependence.times is not None:
             n_folds = min(int(self.cv), count - 1)

@@ -66,7 +66,7 @@ class Training:
 
         Those come from inner folds (`cv`), from out of bag (`oob`), from rows that are kept from
         the ensemble (`split`), or from all rows, if the ensemble is frozen (`holdout`). Where the
-        bootstrap would mix groups or times, inner folds take its place.
+        bootstrap would mix groups, times or many copies, inner folds take its place.
         """
         dependence, n = self.splits.dependence, len(self.y)
         if source == "split":
@@ -78,7 +78,9 @@ class Training:
                 HeldOut.of(members, self.y[rows]) for rows, members in self.fitted.own_held_out()
             )
         if source == "oob" and self.splits.allow_out_of_bag(self.y):
-            return self, out_of_bag(self.fitted, self.X, self.y, dependence.unlinked(n))
+            originals, places = dependence.originals(n)
+            learned = self if len(originals) == n else self.part(originals)
+            return learned, out_of_bag(learned.fitted, self.X, self.y, places)
         return self, joined(self.encoded._cross_validation())
 
     @property

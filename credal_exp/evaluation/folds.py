@@ -120,12 +120,24 @@ class FoldTask(Task):
         return folds
 
 
+def check_folds(data: Dataset, possible: int) -> None:
+    """Raise if no row can be held out, so that nothing could be tuned, calibrated or scored."""
+    if possible:
+        return
+    message = (
+        f"{data.name} cannot be split: each training row is of a test row's group, or its copy"
+    )
+    if data.dependence.groups is not None and data.dependence.times is not None:
+        message += (
+            ". With both group= and time=, some groups must end before others. Pass only group= if "
+            "new rows will be of other groups, or only time= if they will be later rows of these"
+        )
+    raise UserError(message)
+
+
 def with_fold_count(data: Dataset, possible: int, wanted: int) -> Dataset:
     """Return the data set, with a note if its groups or times allow fewer folds than are wanted."""
-    if not possible:
-        raise UserError(
-            f"{data.name} cannot be split: each training row is of a test row's group, or its copy"
-        )
+    check_folds(data, possible)
     if wanted > len(data.y):
         raise UserError(f"task.folds={wanted}: {data.name} has only {len(data.y)} rows")
     note = f"The groups or times of {data.name} allow only {possible} folds, not {wanted}."

@@ -10,7 +10,7 @@ from credal_exp.data.dataset import Dataset
 from credal_exp.data.tables import Use
 from credal_exp.ensembles.training import Training
 from credal_exp.errors import UserError
-from credal_exp.evaluation.folds import training_on
+from credal_exp.evaluation.folds import check_folds, training_on
 from credal_exp.evaluation.outlook import held_out_sums
 from credal_exp.predictors.models import Model, Predictor, always_in_sets, fit_models
 from credal_exp.run.progress import watched
@@ -45,6 +45,7 @@ class Learning:
         (data,) = settings.tables(Use(options.keep, predicts=True))
         chosen, (name,) = options.predictor(settings, data.labels), named([options.model])
         training = training_on(data, options.ensemble_for(chosen, settings), settings.seed)
+        check_folds(data, len(training.splits.enough_folds(data.X, data.y)))
         notes = [*data.notes, model_in_words(name)]
         notes += limits_of_guarantee([data]) if options.peek("coverage") else []
         return cls(data, name, chosen, training, settings.seed, notes)

@@ -29,6 +29,7 @@ class EnsembleSetClassifier(TableClassifier, ABC):
 
     ensemble: Ensemble
     random_state: Any
+    copies: str | None = None
     model_: EnsembleModel
 
     def fit(self, X: Features, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
@@ -57,7 +58,7 @@ class EnsembleSetClassifier(TableClassifier, ABC):
             training.fitted.members(rows_of(X, slice(1)))  # it raises if X has other features
         decider = self._decider(training)
         will_split = isinstance(decider, UnfittedDecider) or training.holds_rows_out
-        dependence = dependence_of(X, groups, will_split)
+        dependence = dependence_of(X, codes, groups, self.copies, will_split)
         training = replace(training, splits=replace(training.splits, dependence=dependence))
         (model,) = fit_models([decider], training)
         assert isinstance(model, EnsembleModel)
@@ -158,7 +159,7 @@ class EnsembleSetClassifier(TableClassifier, ABC):
         -------
         array of shape (n,)
             The share of held-out training rows that are more familiar than the row. About 1% of
-            rows like those of training are above 0.99.
+            rows like those of training are above 0.99. It is NaN if no row could be held out.
         """
         with self._predicting(X) as rows:
             shares = self.model_.familiar.unfamiliarity(rows, self.model_.predict_proba(rows))

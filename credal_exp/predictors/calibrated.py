@@ -51,6 +51,9 @@ class CalibratedSetClassifier(EnsembleSetClassifier):
         in every set.
     calibration_size : float, default 0.25
         The share of rows that `coverage` keeps from the pool.
+    copies : {"apart", "natural"}, optional
+        Whether equal rows are copies, which no inner split separates, or will come again in new
+        rows. By default they are copies, unless chance explains them.
     n_jobs : int, optional
         The number of threads that fit and predict; -1 is all cores. It changes no result.
     random_state : int, optional
@@ -92,6 +95,7 @@ class CalibratedSetClassifier(EnsembleSetClassifier):
         coverage: float | None = None,
         coverage_by: str = "all",
         calibration_size: float = CALIBRATION_SHARE,
+        copies: str | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
@@ -102,6 +106,7 @@ class CalibratedSetClassifier(EnsembleSetClassifier):
         self.coverage = coverage
         self.coverage_by = coverage_by
         self.calibration_size = calibration_size
+        self.copies = copies
         self.n_jobs = n_jobs
         self.random_state = random_state
 

@@ -70,6 +70,9 @@ class CredalClassifier(EnsembleSetClassifier):
         in every set.
     calibration_size : float, default 0.25
         The share of rows that `coverage` keeps from the ensemble.
+    copies : {"apart", "natural"}, optional
+        Whether equal rows are copies, which no inner split separates, or will come again in new
+        rows. By default they are copies, unless chance explains them.
     random_state : int, optional
         Seeds the splits, and any part of the ensemble that has no seed of its own.
 
@@ -116,6 +119,7 @@ class CredalClassifier(EnsembleSetClassifier):
         coverage: float | None = None,
         coverage_by: str = "all",
         calibration_size: float = CALIBRATION_SHARE,
+        copies: str | None = None,
         random_state: Any = None,
     ) -> None:
         self.ensemble = ensemble
@@ -134,6 +138,7 @@ class CredalClassifier(EnsembleSetClassifier):
         self.coverage = coverage
         self.coverage_by = coverage_by
         self.calibration_size = calibration_size
+        self.copies = copies
         self.random_state = random_state
 
     @property

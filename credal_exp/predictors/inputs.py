@@ -16,7 +16,8 @@ from credal_exp.data.encoding import Rescaling, encoder_of
 from credal_exp.data.headers import Expected
 from credal_exp.data.schema import Schema
 from credal_exp.data.table import Table
-from credal_exp.ensembles.dependence import Dependence, copies_in, group_numbers
+from credal_exp.ensembles.copies import copies_in
+from credal_exp.ensembles.dependence import Dependence, group_numbers
 from credal_exp.ensembles.fitted import Features
 from credal_exp.ensembles.forest import classes_and_codes
 
@@ -88,7 +89,11 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
 
 
 def dependence_of(
-    X: Features, groups: ArrayLike | Dependence | None, will_split: bool
+    X: Features,
+    y: Ints,
+    groups: ArrayLike | Dependence | None,
+    copies: str | None,
+    will_split: bool,
 ) -> Dependence:
     """Return how the rows of `fit` hang together. The command knows, and hands that over."""
     if isinstance(groups, Dependence):
@@ -99,7 +104,7 @@ def dependence_of(
         codes = group_numbers(column_or_1d(groups))
         if will_split and not codes.any():
             raise ValueError("all rows are in one of the groups, so they cannot be split")
-    return Dependence(codes, copies_in(X) if will_split else None)
+    return Dependence(codes, copies_in(X, y, copies) if will_split or copies else None)
 
 
 def _is_frame(X: Features) -> bool:

@@ -110,7 +110,7 @@ def _how_good(run: Run, summary: pd.Series) -> Iterator[str]:
 
 def _to_look_at(rows: pd.DataFrame, summary: pd.Series) -> str:
     sentence = f"Of the predicted rows, {(rows.set_size > 1).sum():,} got a set of several classes"
-    if "unfamiliar_rows" in summary:
+    if pd.notna(summary.get("unfamiliar_rows")):
         sentence += f", and {summary.unfamiliar_rows:,.0f} came out {LESS_FAMILIAR}"
         sentence += f" (chance alone puts about {1 - UNFAMILIAR:.0%} of the rows there)"
     return f"{sentence}."

@@ -26,7 +26,7 @@ def compile_kernels() -> None:
     bayes_set(forest.mean(X))
     cautious_sets(forest.counts(X))
     robust_score(members)
-    list(out_of_bag(forest, X, y))
+    list(out_of_bag(forest, X, y, np.arange(6)))
     for distance in ("l1", "kl"):
         CredalRule(distance=as_distance(distance)).path(members, [0.5])
 

@@ -40,6 +40,10 @@ from credal_exp.run.units import Unit
 from credal_exp.settings.model_options import ModelOptions
 from credal_exp.settings.shared import Settings
 
+NOTHING_HELD_OUT = (
+    "No training row could be held out, so the model is neither tuned nor calibrated, and nothing "
+    "says how good it is, or which rows are unfamiliar to it."
+)
 # Python cannot spell a field `from` in a class's body.
 _FROM: dict[str, Any] = {
     "from": (Location | None, option(None, "a saved model's folder, in place of dataset"))
@@ -88,6 +92,8 @@ class Predict(PredictingTask, FromOption):
 
         def remarks(results: list[Arrays], tables: Tables) -> Iterator[str]:
             (result,) = results
+            if np.isnan(result["unfamiliar_rows"]):
+                yield NOTHING_HELD_OUT
             yield from missed_in(tables)
             yield from always_included(result["always"], labels, "here")
 
@@ -142,8 +148,9 @@ def fit_and_predict(
 
     described, unfamiliar = watched("predicting", predict)
     know_nothing(described, blank)
+    count = np.nan if np.isnan(unfamiliar).any() else np.count_nonzero(unfamiliar > UNFAMILIAR)
     return findings(model, outlook, n_classes) | {
         "described": described,
         "unfamiliar": unfamiliar,
-        "unfamiliar_rows": np.array(np.count_nonzero(unfamiliar > UNFAMILIAR)),
+        "unfamiliar_rows": np.array(count),
     }

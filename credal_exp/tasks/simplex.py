@@ -23,7 +23,7 @@ from credal_exp.settings.shared import Settings
 
 
 class Simplex(DistanceOptions, Task):
-    """The row is left out of the ensemble's training."""
+    """The row is left out of the ensemble's training, with its group, its copies and later rows."""
 
     shared_defaults = {"dataset": "wine"}
 
@@ -66,7 +66,12 @@ def locate_row(data: Dataset, ensemble: Ensemble, distance: Distance, row: int |
     if row is None:  # one in doubt, but with a best class: the tenth percentile of the margin
         margins = margin(training.fitted.mean(data.X))
         row = int(ascending(margins)[len(margins) // 10])
-    members = training.part(np.delete(np.arange(len(data.y)), row)).fitted.members(data.X[[row]])
+    others = data.dependence.apart_from(np.array([row]), np.delete(np.arange(len(data.y)), row))
+    if not len(others):
+        raise UserError(
+            f"no row is left to learn from for row {data.row_numbers[row]}; set task.row"
+        )
+    members = training.part(others).fitted.members(data.X[[row]])
     centre, distances = distance.locate(members)
     counted = counted_members(agreeing_members(members, first_best(centre)), distances, "nearest")
     order, agrees = ascending(distances)[0], counted[0]

@@ -88,7 +88,7 @@ class Train(ModelOptions, Task):
             raise UserError(f"task=train: {SAVABLE}")
         costs = self.costs(learning.data.labels, settings)
         shared: dict[str, Any] = {
-            name: given[name] for name in ("utility", "coverage", "coverage_by")
+            name: given[name] for name in ("utility", "coverage", "coverage_by", "copies")
         }
         shared |= {"cost": costs and costs.matrix, "random_state": settings.seed}
         if isinstance(ensemble, Pool):

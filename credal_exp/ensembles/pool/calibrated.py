@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from credal_exp.credal.arrays import Bools, Floats, Ints, map_row_blocks
+from credal_exp.credal.arrays import Floats, Ints, map_row_blocks
 from credal_exp.credal.pooling import Pooling, fit_pooling
 from credal_exp.ensembles.compiled_forest import tree_seeds
+from credal_exp.ensembles.dependence import Dependence
 from credal_exp.ensembles.fitted import Features, FittedEnsemble, on_jobs, own_threads_only
 from credal_exp.ensembles.pool.fitting import Fitter, Rows
 from credal_exp.ensembles.pool.learners import LEARNERS, Forecaster
@@ -42,23 +43,33 @@ class Pool:
         if not (isinstance(self.n_estimators, Integral) and self.n_estimators > 0):
             raise ValueError(f"n_estimators must be at least 1, not {self.n_estimators!r}")
         with on_jobs(self.n_jobs), own_threads_only():
-            return self._grown(X, y, n_classes, splits)
+            return self._grown(X, y, n_classes, splits.dependence)
 
-    def _grown(self, X: Features, y: Ints, n_classes: int, splits: Splits) -> "FittedPool":
+    def _grown(self, X: Features, y: Ints, n_classes: int, dependence: Dependence) -> "FittedPool":
         seed, *seeds = tree_seeds(self.random_state, 1 + len(LEARNERS)).tolist()
+        splits = Splits(FOLDS, seed, dependence=dependence)
+        learned = places = np.arange(len(y))
+        if splits.allow_out_of_bag(y):  # a few copies are not learned again, which saves the folds
+            learned, places = dependence.originals(len(y))
+            splits = Splits(FOLDS, seed)
+        X = X if len(learned) == len(y) else X[learned]
+
         width = 1 if issparse(X) else min(X.shape[1], WIDE)
-        sample = sample_of(y, min(SAMPLE_ROWS, SAMPLE_VALUES // max(n_classes, width)))
-        rows = Rows(X, y, n_classes, sample.rows, Space.of(X[sample.rows], len(y), seed))
-        fitter = Fitter(seed, seeds, self.n_estimators)
-        forecasters, held_out = fitter.fit(rows, Splits(FOLDS, seed, dependence=splits.dependence))
-        known = ~np.isnan(held_out[:, :, 0]).any(axis=1)
-        held_out = held_out[known]
+        sample = sample_of(y[learned], min(SAMPLE_ROWS, SAMPLE_VALUES // max(n_classes, width)))
+        space = Space.of(X[sample.rows], len(learned), seed)
+        rows = Rows(X, y[learned], n_classes, sample.rows, space)
+        forecasters, held_out = Fitter(seed, seeds, self.n_estimators).fit(rows, splits)
+
+        # Each row is scored by the forecasts of its original, if those are known.
+        is_known = ~np.isnan(held_out[:, :, 0]).any(axis=1)
+        scored = np.flatnonzero(np.isin(places, sample.rows[is_known]))
+        own = np.searchsorted(sample.rows, places[scored])
         evidence = Evidence(
-            held_out,
-            y[sample.rows[known]],
-            Sample(sample.rows[known], sample.is_random[known], sample.weights[known]),
+            held_out[own],
+            y[scored],
+            Sample(scored, sample.is_random[own], sample.weights[own]),
+            Splits(FOLDS, seed, dependence=dependence.part(scored)),
             self.denoise,
-            seed,
         )
         views = tuple(learner.view for learner in LEARNERS)
         return FittedPool(
@@ -73,26 +84,25 @@ class Evidence:
     forecasts: Floats
     y: Ints
     sample: Sample
+    splits: Splits
     denoise: bool
-    seed: int
 
-    def pooling(self, rows: slice | Bools) -> Pooling:
+    def pooling(self, rows: slice | Ints) -> Pooling:
         """Return the members that some of the rows speak for."""
         weights = self.sample.weights[rows]
         best = fit_pooling(self.forecasts[rows], self.y[rows], weights, self.denoise)
-        return best.with_members(MEMBERS, self.seed)
+        return best.with_members(MEMBERS, self.splits.random_state)
 
     def held_out(self, most_rows: int) -> Iterator[tuple[Ints, Floats]]:
         """Yield randomly drawn rows, with members in whose weights they had no part either."""
         for rows, pooling in self._folds:
-            own = np.flatnonzero(rows & self.sample.is_random)
+            own = rows[self.sample.is_random[rows]]
             for block in np.split(own, range(most_rows, len(own), most_rows)) if len(own) else ():
                 yield self.sample.rows[block], pooling.members(self.forecasts[block])
 
     @cached_property
-    def _folds(self) -> list[tuple[Bools, Pooling]]:
-        fold = np.random.default_rng(self.seed).permutation(len(self.y)) % FOLDS
-        return [(fold == number, self.pooling(fold != number)) for number in np.unique(fold)]
+    def _folds(self) -> list[tuple[Ints, Pooling]]:
+        return [(test, self.pooling(train)) for train, test in self.splits.folds(self.y, self.y)]
 
 
 @dataclass(frozen=True, eq=False)

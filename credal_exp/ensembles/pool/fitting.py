@@ -61,8 +61,7 @@ class Fitter:
         A learner that can leave a row out by itself does, where that is honest. Others get folds.
         """
         held_out = np.full((len(rows.sample), len(LEARNERS), rows.n_classes), np.nan)
-        alone = splits.dependence.unlinked(len(rows.y))[rows.sample]
-        are_independent = splits.allow_out_of_bag(rows.y)
+        are_independent = splits.dependence.units is None and splits.dependence.times is None
         in_folds = [
             e
             for e, learner in enumerate(LEARNERS)
@@ -74,7 +73,7 @@ class Fitter:
         with part_of_work(efforts[0] / sum(efforts)):
             fitted = self._fit_all(every, rows, leave_out=set(every) - set(in_folds))
         for e, (_, own) in fitted.items():
-            held_out[alone, e] = np.nan if own is None else own[alone]
+            held_out[:, e] = np.nan if own is None else own
         for number, (train, test) in enumerate(folds):
             part, places = rows.part(train, self.seed), np.flatnonzero(np.isin(rows.sample, test))
             seen = Views(part.space, rows.X[rows.sample[places]])

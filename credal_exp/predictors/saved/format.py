@@ -53,6 +53,8 @@ from credal_exp.predictors.saved.fields import (
 FORMAT = 2
 # The fields that format 1 lacks, with the values that its models predicted by.
 SINCE_FORMAT_2: dict[str, dict[str, Any]] = {
+    "feature": {"clocks": ["h:m", "h:m:s"]},
+    "dates": {"offsets": None},
     "pooling": {"smoothing": 0.005},
 }
 
@@ -144,6 +146,7 @@ KINDS: dict[str, Kind] = {
             "has_gaps": bool,
             "magnitudes": optional(several(float)),
             "in_per_cent": bool,
+            "clocks": TEXTS,
             "dates": DateStyle,
         },
     ),
@@ -154,6 +157,7 @@ KINDS: dict[str, Kind] = {
             "separator": str | None,
             "years": optional(several(int)),
             "has_short_years": bool,
+            "offsets": optional(several(int)),
         },
     ),
     "file": Kind(Expected, {"layout": Layout, "target": str, "features": TEXTS}),
