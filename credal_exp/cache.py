@@ -3,14 +3,15 @@
 import hashlib
 import io
 import pickle
-import tempfile
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from credal_exp.drafts import write_whole
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -20,24 +21,46 @@ def source_digest(files: Iterable[Path]) -> str:
     return hashlib.sha256(b"\0".join(file.read_bytes() for file in sorted(files))).hexdigest()
 
 
-def write_whole(path: Path, write: Callable[[Path], object]) -> None:
-    """Call `write` on a scratch file and move it to `path`, which is never half-written."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as scratch:
-        draft = Path(scratch, path.name)
-        write(draft)
-        draft.replace(path)
+class Keys:
+    """Makes keys of values, from all that they hold but dataclasses' fields with `compare=False`.
+
+    It reads each array or dataclass once, however many keys it is part of, so those must not change
+    in the meantime.
+    """
+
+    def __init__(self) -> None:
+        self._known: dict[int, tuple[object, str]] = {}  # keeping an object keeps its id its own
+
+    def of(self, *causes: object) -> str:
+        """Return the key of a result that depends on `causes` and on nothing else."""
+        content = io.BytesIO()
+        _Describer(content, self._key_of_part).dump(causes)
+        return hashlib.sha1(content.getbuffer()).hexdigest()
+
+    def _key_of_part(self, part: Any) -> str | None:
+        if id(part) in self._known:
+            return self._known[id(part)][1]
+        if isinstance(part, np.ndarray) and part.dtype.kind in "biuf":
+            values = hashlib.sha1(np.ascontiguousarray(part).data).hexdigest()
+            key = self.of(part.dtype.str, part.shape, values)
+        elif is_dataclass(part) and not isinstance(part, type):
+            key = self.of(type(part), [getattr(part, f.name) for f in fields(part) if f.compare])
+        else:
+            return None
+        self._known[id(part)] = part, key
+        return key
 
 
 class _Describer(pickle.Pickler):
-    """Spells out values for a key. An object that has a `digest` is represented by that."""
+    """Spells out values. A part for which `key_of` gives a key is represented by that."""
 
-    def __init__(self, file: io.BytesIO) -> None:
+    def __init__(self, file: io.BytesIO, key_of: Callable[[Any], str | None]) -> None:
         super().__init__(file, protocol=5)
         self.fast = True  # equal values are spelled alike, whether or not they are one object
+        self.key_of = key_of
 
     def persistent_id(self, obj: Any) -> str | None:
-        return digest if isinstance(digest := getattr(obj, "digest", None), str) else None
+        return self.key_of(obj)
 
 
 @dataclass(frozen=True)
@@ -48,13 +71,6 @@ class Cache:
     """
 
     folder: Path | None = None
-
-    @staticmethod
-    def key(*causes: object) -> str:
-        """Return the key of a result that depends on `causes` and on nothing else."""
-        content = io.BytesIO()
-        _Describer(content).dump(causes)
-        return hashlib.sha1(content.getbuffer()).hexdigest()
 
     def load(self, key: str) -> Arrays | None:
         """Return the entry, or None if it is absent or damaged."""

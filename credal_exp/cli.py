@@ -14,6 +14,7 @@ from pathlib import Path
 from credal_exp.command.help import overview
 from credal_exp.errors import UserError
 from credal_exp.run.launching import environment, prepare_workers
+from credal_exp.wording import printable
 
 PROGRAM = "credal-exp"
 WITHOUT_WORKERS = {"n_jobs=1", "task=predict", "task=train", "task=decide"}
@@ -80,12 +81,12 @@ def _say(message: str) -> None:
 
     encoding = sys.stdout.encoding or "utf-8"
     try:
-        tqdm.write(message.encode(encoding, "replace").decode(encoding))
+        tqdm.write(printable(message).encode(encoding, "replace").decode(encoding))
         sys.stdout.flush()
     except BrokenPipeError:  # `| head` has seen enough, but the run's files are still wanted
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _fail(message: str) -> int:
-    print(f"{PROGRAM}: error: {' '.join(message.splitlines())}", file=sys.stderr)
+    print(f"{PROGRAM}: error: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
     return 2

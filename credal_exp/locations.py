@@ -7,6 +7,7 @@ from pathlib import Path
 
 import platformdirs
 
+from credal_exp.drafts import why_unwritable
 from credal_exp.errors import UserError
 
 
@@ -31,16 +32,6 @@ def home_substitutes() -> dict[str, str]:
         for name, place in places.items()
         if name not in os.environ
     }
-
-
-def why_unwritable(folder: Path) -> str | None:
-    """Return why files could not be written into `folder`, if so. Nothing is left behind."""
-    try:
-        nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-        tempfile.TemporaryFile(dir=nearest).close()
-    except OSError as error:
-        return error.strerror or str(error)
-    return None
 
 
 def _private_folder() -> Path:

@@ -1,5 +1,6 @@
 """Numbers and lists in the sentences that users read."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -24,3 +25,8 @@ def with_counts(counts: Mapping[str, Any], most: int | None = MOST_LISTED) -> st
     shown = [f"{name} ({n if isinstance(n, str) else format(n, ',')})" for name, n in pairs]
     rest = len(counts) - len(pairs)
     return ", ".join([*shown, f"and {rest:,} more"] if rest else shown)
+
+
+def printable(text: str) -> str:
+    """Return text with its control characters spelled out, so that no terminal obeys them."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)

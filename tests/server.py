@@ -24,7 +24,7 @@ class Server(ThreadingHTTPServer):
         self.files, self.fault, self.closing = {}, None, threading.Event()
         self.errors = []
 
-    def offer(self, dataset_id, table, target, nominal=(), more="", rows=None):
+    def offer(self, dataset_id, table, target, nominal=(), more="", rows=None, encoding="utf-8"):
         """Publish a frame as an OpenML data set."""
         lines = ["@relation set"]
         for name, column in table.items():
@@ -32,7 +32,7 @@ class Server(ThreadingHTTPServer):
             kind = f"{{{values}}}" if name in nominal else "numeric"
             lines.append(f"@attribute '{name}' {kind}")
         rows = rows or table.to_csv(index=False, header=False, na_rep="?")
-        arff = "\n".join([*lines, "@data", rows]).encode()
+        arff = "\n".join([*lines, "@data", rows]).encode(encoding)
         facts = {
             "more": more,
             "id": dataset_id,

@@ -153,7 +153,7 @@ def test_every_configuration_composes_and_its_help_lists_every_key_and_choice(ru
             text = run(f"{group}={name}", "--help")
             keys = [*config, *(f"{g}.{key}" for g in GROUPS for key in config[g] if key != "name")]
             assert [key for key in keys if f"{key}=" not in text] == []
-            words |= set(re.findall(r"\w+", text))
+            words |= set(re.findall(r"[\w-]+", text))
     assert {*DISTANCES, *RULES, *SETS, *SCORES, *CATALOGUE, *ENSEMBLES, *PREDICTORS} <= words
 
 

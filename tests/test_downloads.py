@@ -1,5 +1,6 @@
 import hashlib
 import os
+import re
 import socket
 import sys
 from pathlib import Path
@@ -167,6 +168,33 @@ def test_an_unknown_id_is_not_worth_trying_again(server, refusal, monkeypatch):
     assert "again" not in error
     assert "secret" not in error
     assert len(server.errors) == 1
+
+
+@pytest.mark.parametrize(("code", "advice"), [(103, "renew or remove"), (112, "is private")])
+def test_a_stale_key_and_a_private_set_are_named(server, refusal, code, advice):
+    server.errors = [openml_error(code, "No")]
+    error = refusal("dataset=openml:99")
+    assert advice in error
+    assert "there is no" not in error
+
+
+def test_a_busy_file_server_that_answers_200_is_asked_again(server, wine, tmp_path):
+    description = 200, server.files["/data/187"].decode()
+    server.errors = [description, (200, "Database connection error. Usually due to high load.")]
+    assert len(load("wine", "openml", tmp_path).y) == 178
+
+
+def test_a_set_that_has_only_a_parquet_file(server, tmp_path, iris):
+    server.offer(9, iris, "species", more=f"<oml:parquet_url>{server.url}/9.pq</oml:parquet_url>")
+    server.files["/data/9"] = re.sub(b"<oml:url>.*</oml:url>", b"", server.files["/data/9"])
+    server.files["/9.pq"] = iris.astype({"species": "category"}).to_parquet()
+    assert_allclose(load("openml:9", "auto", tmp_path).X, iris.iloc[:, :4])
+
+
+def test_an_arff_file_that_is_not_utf8_keeps_its_classes_apart(server, tmp_path, iris):
+    table = iris.assign(species=np.repeat(["grün", "grön", "red"], 50))
+    server.offer(9, table, "species", ["species"], encoding="latin-1")
+    assert np.bincount(load("openml:9", "auto", tmp_path).y).tolist() == [50, 50, 50]
 
 
 @pytest.mark.parametrize("targets", ["species,genus", ""])

@@ -1,3 +1,6 @@
+import platform
+from fractions import Fraction
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -12,32 +15,54 @@ from credal_exp.data.sources import load_datasets
 from credal_exp.ensembles import growing
 from credal_exp.ensembles.compiled_forest import CompiledForest
 
+# On Arm, scikit-learn's wheels fuse a multiplication with a subtraction. They then choose otherwise
+# between splits that are exactly as good, and the trees part from there on.
+ROUNDS_OTHERWISE = platform.machine().lower() in ("arm64", "aarch64")
+
+
+def arrays_of(nodes, number, n_classes):
+    """Return one of our trees as scikit-learn has it, with a line for each node or each leaf."""
+    own = slice(*np.append(nodes.roots, len(nodes.link))[number : number + 2])
+    shares, is_leaf = np.zeros((len(nodes.size), n_classes)), nodes.feature[own] < 0
+    classes = nodes.first_class[:, None] + np.arange(nodes.shares.shape[1])
+    shares[np.arange(len(shares)).repeat(np.diff(nodes.starts))[:, None], classes] = nodes.shares
+    leaves = nodes.link[own][is_leaf]
+    splits = np.column_stack([nodes.feature[own], np.where(is_leaf, 0, nodes.threshold[own])])
+    return splits, shares[leaves], nodes.size[leaves]
+
+
+def purity(X, y, split):
+    """Return what Gini's criterion maximises, as an exact fraction."""
+    goes_left = X[:, int(split[0])].astype(np.float32) <= split[1]
+    sides = y[goes_left], y[~goes_left]
+    return sum(Fraction(int(np.square(np.bincount(side)).sum()), len(side)) for side in sides)
+
 
 def assert_same_trees(X, y, **options):
     ours = Forest(**options).fit(X, y)
     theirs = RandomForestClassifier(**ours.get_params()).fit(X, y)
     assert isinstance(ours.trees_, CompiledForest)
-    nodes, trees = ours.trees_.nodes, [member.tree_ for member in theirs]
-    feature, threshold, value, size = (
-        np.concatenate([getattr(tree, name) for tree in trees])
-        for name in ("feature", "threshold", "value", "weighted_n_node_samples")
-    )
-    is_leaf = feature < 0
-    assert_array_equal(nodes.feature, np.where(is_leaf, -1, feature))
-    assert_array_equal(nodes.threshold[~is_leaf], threshold[~is_leaf])
-    shares, leaf = np.zeros_like(value[is_leaf, 0]), np.arange(is_leaf.sum())
-    classes = nodes.first_class[:, None] + np.arange(nodes.shares.shape[1])
-    shares[leaf.repeat(np.diff(nodes.starts))[:, None], classes] = nodes.shares
-    assert_array_equal(shares, value[is_leaf, 0])
-    assert_array_equal(nodes.size, size[is_leaf])
     in_bag = [np.isin(range(len(y)), rows) for rows in theirs.estimators_samples_]
     assert_array_equal(ours.trees_.unseen(len(y)), ~np.transpose(in_bag))
-
     new = np.where(np.random.default_rng(0).random(X.shape) < 0.1, np.nan, X)
-    assert_array_equal(
-        ours.predict_members(new), np.stack([t.predict_proba(new) for t in theirs], 1)
-    )
-    assert_allclose(ours.predict_proba(new), theirs.predict_proba(new))
+    members = ours.predict_members(new)
+    assert_allclose(ours.predict_proba(new), members.mean(axis=1))
+
+    for m, (member, rows) in enumerate(zip(theirs, theirs.estimators_samples_, strict=True)):
+        tree, is_leaf = member.tree_, member.tree_.feature < 0
+        splits, shares, sizes = arrays_of(ours.trees_.nodes, m, len(ours.classes_))
+        expected = np.where(is_leaf[:, None], [-1, 0], np.c_[tree.feature, tree.threshold])
+        if ROUNDS_OTHERWISE and not np.array_equal(splits, expected):
+            node = next(i for i in range(len(splits)) if (splits[i] != expected[i]).any())
+            rows = rows[member.decision_path(X[rows]).toarray()[:, node] > 0]
+            assert purity(X[rows], y[rows], splits[node]) == purity(
+                X[rows], y[rows], expected[node]
+            )
+            continue
+        assert_array_equal(splits, expected)
+        assert_array_equal(shares, tree.value[is_leaf, 0])
+        assert_array_equal(sizes, tree.weighted_n_node_samples[is_leaf])
+        assert_array_equal(members[:, m], member.predict_proba(new))
 
 
 @pytest.mark.parametrize("name", GROUPS["bundled"])

@@ -2,16 +2,20 @@
 
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from credal_exp.cache import Cache
+from credal_exp.cache import Cache, Keys
+from credal_exp.data.reading import ReadOptions
+from credal_exp.data.sources import BUNDLED, load_datasets
 from credal_exp.run import driver, workers
 from credal_exp.run.units import Unit
 from tests.conftest import QUICK
@@ -99,7 +103,7 @@ def test_a_failed_unit_is_never_stored_but_finished_ones_are(tmp_path):
     units = [Unit(inverse, (x,)) for x in (2, 0)]
     with pytest.raises(ZeroDivisionError):
         driver.compute(units, workers.in_this_process, Cache(tmp_path), print)
-    assert [path.stem for path in tmp_path.iterdir()] == [units[0].key()]
+    assert [path.stem for path in tmp_path.iterdir()] == [units[0].key(Keys())]
 
 
 def test_two_runs_share_a_cache(run):
@@ -121,3 +125,20 @@ def test_a_failed_write_gives_a_message_and_leaves_earlier_results_whole(run):
         assert process.wait() == 2
         assert "Earlier results are untouched" in process.stderr.read()
     assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
+
+
+def test_a_copy_of_a_bundled_set_is_not_served_its_scores(run):
+    """The paper's protocol splits equal rows, and a user's file keeps them together."""
+    shutil.copy(BUNDLED / "wine_quality.csv", "wine_quality.csv")
+    call = "task=reject", "task.repeats=1", "task.folds=2", "task.scores=sm", *QUICK
+    run(*call, "dataset=wine_quality", "source=bundled")
+    assert "in the cache" not in run(*call, "dataset=wine_quality.csv")
+
+
+def test_every_field_of_a_data_set_is_part_of_a_key():
+    (data,) = load_datasets(["wine"], "bundled", Path(), ReadOptions())
+    key = Keys().of(data)
+    assert data.digest
+    assert Keys().of(data) == Keys().of(replace(data, X=np.asfortranarray(data.X))) == key
+    for field in fields(data):
+        assert Keys().of(replace(data, **{field.name: "other"})) != key

@@ -1,5 +1,6 @@
 """The calibrated pool: its learners against scikit-learn, and what it promises as a model."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from sklearn.datasets import make_classification
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, pairwise_distances
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from credal_exp import CalibratedSetClassifier, CredalClassifier, bayes_set, load_run
 from credal_exp.credal.pooling import Pooling, fit_pooling
@@ -293,3 +295,22 @@ def test_the_papers_tasks_take_the_pool(run, task):
     assert Path("out/report.html").exists()
     scores = pd.read_csv(min(Path("out").glob("by_*.csv"))).filter(["accuracy", "u65"])
     assert scores.max(axis=None) > 0.9
+
+
+def test_under_coverage_by_class_a_rare_class_can_stand_alone():
+    random = np.random.default_rng(0)
+    y = (random.random(40000) < 0.04).astype(int)
+    X = random.normal(size=(40000, 2)) + 1.2 * y[:, None]
+    model = CalibratedSetClassifier(10, coverage=0.9, coverage_by="class", random_state=0)
+    sets, truth = model.fit(X[:20000], y[:20000]).predict_set(X[20000:]), y[20000:]
+    assert sets.any(axis=1).all()
+    assert_allclose([sets[truth == k, k].mean() for k in (0, 1)], 0.9, atol=0.07)
+    assert np.mean(~sets[:, 0]) > 0.08
+
+
+def test_predicting_from_several_threads_gives_blas_its_threads_back(Xy):
+    model = CalibratedSetClassifier(3).fit(*Xy)
+    with threadpool_limits(2, "blas"):
+        with ThreadPoolExecutor(4) as threads:
+            list(threads.map(model.predict_set, [Xy[0]] * 100))
+        assert {lib["num_threads"] for lib in threadpool_info() if lib["user_api"] == "blas"} == {2}

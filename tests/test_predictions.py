@@ -94,14 +94,41 @@ def test_without_new_rows_the_unlabelled_ones_are_predicted(run, refusal, iris):
         assert listed.robust_sm.is_monotonic_increasing
 
 
-def test_a_users_table_is_scored_with_the_model_that_predicts(run, new):
-    new.to_csv("new.csv", index=False)
+def test_a_users_table_is_scored_with_the_model_that_predicts(run):
+    """The border is oblique, which the pool can learn and a forest cannot."""
+    X = np.random.default_rng(0).normal(size=(1200, 8))
+    table = pd.DataFrame(X).add_prefix("x").assign(species=np.where(X.sum(axis=1) > 0, "a", "b"))
+    table[:200].to_csv("train.csv", index=False)
+    table[200:].to_csv("new.csv", index=False)
     run("dataset=train.csv", "test=new.csv", "distance=sqe", *QUICK, "out=scored")
-    scored = pd.read_csv("scored/summary.csv").set_index("predictor")
     run(*PREDICT[:-2])
-    assert scored.u65["calibrated"] == pytest.approx(
-        pd.read_csv("out/summary.csv").new_u65[0], abs=0.03
-    )
+    scored = pd.read_csv("scored/summary.csv").set_index("predictor").u65
+    gaps = (scored - pd.read_csv("out/summary.csv").new_u65[0]).abs()
+    assert gaps.pop("calibrated") < 0.01
+    assert gaps.min() > 0.05
+
+
+def test_equal_rows_are_to_be_labelled_once(run, new):
+    pd.concat([new[25:30]] * 9 + [new[:20]]).iloc[:, :4].to_csv("new.csv", index=False)
+    run(*PREDICT)
+    listed = pd.read_csv("out/label_next.csv").row
+    assert len(listed) == 20
+    assert not listed.between(5, 44).any()
+
+
+def test_a_saved_model_says_which_kept_columns_it_uses(run, new):
+    run("task=train", "dataset=train.csv", *QUICK, "out=model")
+    printed = run("task=predict", "task.from=model", "task.input=new.csv", "task.keep=[id,sepal]")
+    assert re.findall("learned from '(.*?)'", printed) == ["Sepal"]
+
+
+def test_labels_send_no_escape_codes_to_the_terminal(command, iris):
+    iris.assign(species="\x1b]0;\x07\x9b" + iris.species).to_csv("train.csv", index=False)
+    Path("costs.csv").write_text(",a,b\na,0,1\nb,1,0\n")
+    for more in ((), ("task.cost=costs.csv",)):
+        result = command(*PREDICT, "task.input=train.csv", *more)
+        assert "setosa" in result.out + result.err
+        assert not re.search("[\x1b\x07\x9b]", result.out + result.err)
 
 
 def test_a_cost_matrix_is_matched_by_its_labels(run, new):

@@ -5,8 +5,12 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from credal_exp import load_model, load_run
+from credal_exp.errors import UserError
+from credal_exp.run import driver
 from tests.conftest import QUICK
 from tests.test_interruptions import SLOW, entries, start, wait_until
 
@@ -47,6 +51,84 @@ def test_the_predictions_for_other_rows_under_the_same_name_are_kept(run, iris):
         run("task=predict", "dataset=train.csv", "task.input=new.csv", *QUICK)
     assert "0,setosa" in Path("out/earlier/1/predictions.csv").read_text()
     assert "0,virginica" in Path("out/predictions.csv").read_text()
+
+
+def tree(folder):
+    paths = Path(folder).rglob("*")
+    return {path.relative_to(folder): path.is_file() and path.read_bytes() for path in paths}
+
+
+def test_a_model_with_edited_costs_makes_way_and_one_that_is_read_stays(run, command, iris):
+    iris.to_csv("train.csv", index=False)
+    for cost in (1, 1.01, 1.01):
+        pd.DataFrame(cost * (1 - np.eye(3)), *[iris.species.unique()] * 2).to_csv("costs.csv")
+        run("task=train", "dataset=train.csv", "task.cost=costs.csv")
+    assert [load_model(folder).cost.max() for folder in ("out/earlier/1", "out")] == [1, 1.01]
+    assert not Path("out/earlier/2").exists()
+    before, call = tree("out"), ("task=predict", "task.from=out", "task.input=train.csv")
+    assert "would replace it" in command(*call).err
+    assert tree("out") == before
+    run(*call, "out=out/predictions")
+
+
+@pytest.mark.parametrize("name", ["choices.csv", "summary.csv", "report.html", "run.json"])
+@pytest.mark.parametrize("budget", [0.2, 0.3])
+def test_a_file_that_cannot_be_renamed_leaves_the_earlier_run_whole(
+    run, command, monkeypatch, name, budget
+):
+    run("task=safety", "task.budget=0.2")
+    before, rename = tree("out"), Path.rename
+
+    def as_on_windows(path, to):
+        if path == Path("out", name):
+            raise PermissionError(13, "another program has it open", str(path))
+        return rename(path, to)
+
+    monkeypatch.setattr(Path, "rename", as_on_windows)
+    assert name in command("task=safety", f"task.budget={budget}").err
+    assert tree("out") == before
+
+
+def budgets(folder):
+    jobs = sorted(Path(folder).glob("[0-9]"))
+    return [json.loads((job / "run.json").read_text())["config"]["task"]["budget"] for job in jobs]
+
+
+def test_a_sweep_makes_way_whole_and_can_still_be_compared(run, command):
+    sweep = "-m", "task=safety", "n_jobs=1"
+    for _ in range(2):
+        run(*sweep, "task.budget=0.1,0.2,0.3")
+    assert not list(Path("out").rglob("earlier"))
+    assert "would replace it" in command("task=compare", "task.runs=[out/0,out/1]").err
+    run(*sweep, "task.budget=0.1,0.4")
+    run(*sweep, "task.budget=0.1")
+    run("task=safety")
+    folders = "out/earlier/1", "out/earlier/2", "out/earlier/3", "out"
+    assert list(map(budgets, folders)) == [[0.1, 0.2, 0.3], [0.1, 0.4], [0.1], []]
+    run("task=compare", "task.runs=[out/earlier/1]", "n_jobs=1", "out=compared")
+    run("task=safety", "out=compared")
+    run("task=compare", "task.runs=[compared/earlier/1]", "n_jobs=1", "out=again")
+    assert set(load_run("again")["summary"]["task.budget"]) == {0.1, 0.2, 0.3}
+
+
+def test_a_stopped_sweep_mixes_no_new_job_with_old_ones(run, command, monkeypatch):
+    sweep, compute, calls = ("-m", "task=safety", "n_jobs=1"), driver.compute, []
+    run(*sweep, "task.budget=0.1,0.2,0.3")
+    before = tree("out")
+
+    def only_once(*arguments):
+        calls.append(arguments)
+        if len(calls) > 1:
+            raise UserError("stopped")
+        return compute(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(driver, "compute", only_once)
+        assert command(*sweep, "task.budget=0.4,0.5").status == 2
+    assert (budgets("out"), contents("out"), tree("out/earlier/1")) == ([0.4], {}, before)
+    run(*sweep, "task.budget=0.4,0.5")
+    assert budgets("out") == [0.4, 0.5]
+    assert not Path("out/earlier/2").exists()
 
 
 def test_a_foreign_record_moves_nothing_outside_its_folder(run):

@@ -1,6 +1,7 @@
 """Saved models give what the fitted ones gave, in this release and every later one."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 from pathlib import Path
 
@@ -228,3 +229,36 @@ def test_any_change_with_a_right_digest_gives_a_message_or_sets(name, seed, valu
         assert "is damaged" in str(error)
     else:
         assert model.predict_set(pd.read_csv(STORED / "new.csv")).any(axis=1).all()
+
+
+def test_a_model_is_saved_with_the_parameters_that_it_was_fitted_with(Xy, tmp_path):
+    model = ce.CredalClassifier(ce.Forest(3), alpha=0.5).fit(*Xy)
+    ce.save_model(model.set_params(coverage=0.9, ensemble__n_estimators=7), tmp_path)
+    ce.save_model(ce.load_model(tmp_path).set_params(alpha=0.1), tmp_path)
+    loaded = ce.load_model(tmp_path)
+    assert (loaded.coverage, loaded.ensemble.n_estimators, loaded.alpha) == (None, 3, 0.5)
+    assert model.coverage == 0.9
+
+
+def test_a_model_can_be_loaded_while_others_are_saved(Xy, tmp_path):
+    models = [ce.NDCClassifier(ce.Forest(n)).fit(*Xy) for n in (2, 3)]
+    ce.save_model(models[0], tmp_path)
+    with ThreadPoolExecutor(2) as threads:
+        saves, sizes = [threads.submit(ce.save_model, m, tmp_path) for m in models * 40], set()
+        while not all(save.done() for save in saves):
+            sizes.add(ce.load_model(tmp_path).ensemble.n_estimators)
+    assert [save.result() for save in saves] == [None] * 80
+    assert sizes == {2, 3}
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["model.json", "model.npz"]
+
+
+@pytest.mark.parametrize("change", [{}, {"n_features": 10**10}, {"class_type": "U500000000"}])
+def test_nothing_is_unpacked_beyond_the_size_of_the_files(change, tmp_path, monkeypatch):
+    record, arrays = stored("credal")
+    if not change:
+        monkeypatch.setattr(np, "savez", np.savez_compressed)
+        arrays["more"] = np.zeros(10**6)
+    write_files(record["model"] | change, arrays, tmp_path)
+    monkeypatch.setattr(np, "load", pytest.fail)
+    with pytest.raises(UserError, match="the limit is its files' own size"):
+        ce.load_model(tmp_path)

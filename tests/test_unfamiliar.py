@@ -10,9 +10,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
+from sklearn.base import clone
 
-from credal_exp import CalibratedSetClassifier, CredalClassifier, Forest, NDCClassifier
+from credal_exp import CalibratedSetClassifier, CredalClassifier, Forest, NDCClassifier, u65_scorer
 from credal_exp.credal.neighbours import distance_to_nearest
+from credal_exp.ensembles.standardising import without_wild_cells
 
 MODELS = [
     CalibratedSetClassifier(10, random_state=0),
@@ -77,3 +79,29 @@ def test_the_run_counts_and_lists_the_unfamiliar_rows(run, iris, model):
     assert "and 2 came out less familiar than 99%" in run("task=predict", *arguments)
     assert (pd.read_csv("out/predictions.csv").unfamiliar > 0.99).tolist() == [0, 0, 1, 1]
     assert "in millimetres" in Path("out/report.html").read_text().split("check these")[1]
+
+
+@pytest.mark.parametrize("wild", [9999, -1e12])
+def test_one_wild_training_cell_blinds_nothing_and_costs_nothing(wild):
+    X, y = two_blobs(2080)
+    spoiled = X[:80].copy()
+    spoiled[7, 0] = wild
+    clean, model = (clone(MODELS[0]).fit(rows, y[:80]) for rows in (X[:80], spoiled))
+    assert (model.unfamiliarity(X[80:99] + np.array([30, 0, 0])) > 0.99).all()
+    assert np.mean(model.unfamiliarity(X[80:]) > 0.99) < 0.05
+    assert u65_scorer(model, X[80:], y[80:]) > u65_scorer(clean, X[80:], y[80:]) - 0.015
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        np.random.default_rng(0).lognormal(0, 1.5, 2000),
+        np.repeat([0, 1, 2, 1000], 500),
+        np.append(np.full(1979, 5), 5 + 10 * np.arange(21) ** 2),
+        np.append(np.zeros(1999), 1),
+        np.full(2000, np.nan),
+        np.array([3.0]),
+    ],
+)
+def test_long_tails_far_levels_and_rare_values_are_not_wild(column):
+    assert_allclose(without_wild_cells(column[:, None])[:, 0], column)

@@ -35,8 +35,7 @@ def runs_in(folders: Sequence[Path], out: Path) -> list[Run]:
         if out.resolve().is_relative_to(run.folder.resolve()):
             raise UserError(f"a comparison never writes into {run.folder}; pass another out=")
         if run.task == "compare":
-            inner = [run.folder / each["folder"] for each in run.record.get("runs", ())]
-            runs |= {each.folder.resolve(): each for each in runs_in(inner, out)}
+            runs |= {each.folder.resolve(): each for each in runs_in(run.compared_folders(), out)}
         else:
             runs[run.folder.resolve()] = run
     return list(runs.values())

@@ -17,7 +17,7 @@ from credal_exp.report.build import build_report
 from credal_exp.run import driver, workers
 from credal_exp.run.csv_files import write_table
 from credal_exp.run.driver import Say
-from credal_exp.run.folder import draft_of, publish
+from credal_exp.run.folder import Destination, draft_of
 from credal_exp.run.stored import Run
 from credal_exp.run.units import COMPUTING_LIBRARIES
 from credal_exp.settings.shared import Settings
@@ -31,7 +31,7 @@ class Job:
     command: str
     settings: Settings
     plan: Plan
-    out: Path
+    out: Destination
 
     def run(self, say: Say) -> None:
         """Compute the plan, and write the run folder."""
@@ -57,7 +57,7 @@ class Job:
             "versions": _versions(),
             "seconds": round(time.perf_counter() - start, 1),
         }
-        with draft_of(self.out) as draft:
+        with draft_of(self.out.top) as draft:
             for name in list(tables):
                 write_table(tables.pop(name), draft, name)
             plan.write(draft)
@@ -69,26 +69,26 @@ class Rebuild:
     """`task=report`: the tables, figures and page of the run in `out`, anew."""
 
     settings: Settings
-    out: Path
+    out: Destination
 
     def run(self, say: Say) -> None:
         """Rebuild the report."""
-        stored = Run.open(self.out)
+        stored = Run.open(self.out.folder)
         try:
-            with draft_of(self.out) as draft:
+            with draft_of(stored.folder) as draft:
                 _report(stored, draft, self.out, self.settings.n_jobs, say)
         except (UserError, OSError):
             raise
         except Exception as error:  # a damaged file can trip the report anywhere
-            raise UserError(f"the run in {self.out} is damaged: {error!r}") from error
+            raise UserError(f"the run in {stored.folder} is damaged: {error!r}") from error
 
 
-def _report(run: Run, draft: Path, out: Path, n_jobs: int, say: Say) -> None:
+def _report(run: Run, draft: Path, out: Destination, n_jobs: int, say: Say) -> None:
     drawing = partial(workers.on_this_machine, n_jobs=n_jobs, compile_first=False)
     summary = build_report(run, draft, drawing)
-    for note in publish(draft, out, run.record, is_rebuild=run.folder == out):
+    for note in out.publish(draft, run.record, is_rebuild=run.folder == out.folder):
         say(note)
-    say(f"\n{summary}\n\nReport: {out / 'report.html'}")
+    say(f"\n{summary}\n\nReport: {out.folder / 'report.html'}")
 
 
 def _versions() -> dict[str, str]:

@@ -17,17 +17,23 @@ COVERAGE_BY = ("all", "class")
 
 @dataclass(frozen=True, eq=False)
 class Conformal(RuleDecider):
-    """The classes whose nonconformity is within their (K,) `thresholds`, and the best one."""
+    """The classes whose nonconformity is within their (K,) `thresholds`.
+
+    The best class joins a set that would be empty, or with `always_best` every set.
+    """
 
     levels: Sequence[float]
     thresholds: Floats
+    always_best: bool = False
 
     def decide(self, centred: CentredMembers) -> Bools:
         return self.within(nonconformity(self.rule, centred, self.levels))
 
     def within(self, scores: Floats) -> Bools:
         """Return the sets of (n, K) nonconformities."""
-        return (scores <= self.thresholds + TIE) | is_best(-scores)
+        sets = scores <= self.thresholds + TIE
+        needs_best = ~sets.any(axis=1, keepdims=True) | self.always_best
+        return sets | (is_best(-scores) & needs_best)
 
 
 @dataclass(frozen=True)

@@ -65,7 +65,7 @@ class Dataset:
 
     @cached_property
     def digest(self) -> str:
-        """A SHA-256 of all that results depend on, which excludes names and the file's format."""
+        """A SHA-256 of the rows, whatever their names and their file's format."""
         kinds = [feature.kind for feature in self.schema.features_]
         digest = hashlib.sha256(repr((self.X.shape, kinds)).encode())
         for rows in blocks(*self.X.shape):  # there are many ways to store a NaN

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from credal_exp.cache import write_whole
 from credal_exp.data.catalogue import CATALOGUE
+from credal_exp.drafts import write_whole
 from credal_exp.errors import UserError
 
 AUTHORS_URL = (
@@ -21,6 +21,12 @@ PATIENCE = 15  # seconds of silence from a server
 PAUSES = (0.5, 2, 6)  # seconds before each further try, while a server is busy
 BUSY_STATUSES = (429, 500, 502, 503, 504)
 OPENML_BUSY = "107"  # its code for a database that is overloaded
+OPENML_BUSY_TEXT = b"Database connection error"  # with which its file server still answers 200
+OPENML_KEY_TROUBLE = {
+    "103": "OpenML does not accept the API key in your openml configuration; renew or remove it",
+    "112": "it is private; put the API key of an account that may read it in your openml "
+    "configuration",
+}
 
 
 class DownloadError(UserError):
@@ -51,10 +57,15 @@ def fetch(url: str, query: dict[str, str] | None = None) -> bytes:
         time.sleep(pause)
         response = requests.get(url, query, timeout=PATIENCE)
         if response.ok:
-            return response.content
+            if OPENML_BUSY_TEXT not in response.content[:1000]:
+                return response.content
+            answer = OPENML_BUSY_TEXT.decode()
+            continue
         # The library's own message would show the query, which can hold an API key.
         said = dict(re.findall(r"<oml:(code|message)>(.*?)<", response.text))
         answer = said.get("message", f"{response.status_code} {response.reason}")
+        if said.get("code") in OPENML_KEY_TROUBLE:
+            raise PermissionError(OPENML_KEY_TROUBLE[said["code"]])
         if response.status_code not in BUSY_STATUSES and said.get("code") != OPENML_BUSY:
             raise LookupError(answer)
     raise OSError(f"the server kept answering {answer!r}")
@@ -76,6 +87,8 @@ def explained(what: str, way_out: str) -> Iterator[None]:
         raise DownloadError(
             f"there is no {what} to download: the server answers {str(error)!r}"
         ) from error
+    except PermissionError as error:
+        raise DownloadError(f"could not download {what}: {error}") from error
     except (OSError, SyntaxError) as error:  # the network, the server, or a reply that is no XML
         raise DownloadError(
             f"could not download {what}: {_cause(error)}. Try again, or {way_out}, "

@@ -21,7 +21,7 @@ from credal_exp.ensembles.dependence import Dependence
 from credal_exp.ensembles.fitted import Features, FittedEnsemble, rows_of
 from credal_exp.ensembles.samples import Sample, sample_of
 from credal_exp.ensembles.splits import Splits
-from credal_exp.ensembles.standardising import Standardiser
+from credal_exp.ensembles.standardising import Standardiser, without_wild_cells
 
 SAMPLE_ROWS = 2048
 FOLDS = 10
@@ -91,8 +91,8 @@ class FamiliarRows:
 
     @cached_property
     def familiarity(self) -> Familiarity:
-        X, distances = _as_numbers(self.encode(self.X)), np.full(len(self.y), np.nan)
-        links = self.dependence
+        X = without_wild_cells(_as_numbers(self.encode(self.X)))
+        links, distances = self.dependence, np.full(len(self.y), np.nan)
         if links.copies is None:  # a fit that splits nothing has not looked for any
             links = replace(links, copies=copies_in(self.X, self.y))
         for train, test in Splits(FOLDS, 0, dependence=links).folds(X, self.y):

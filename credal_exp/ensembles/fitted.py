@@ -3,9 +3,10 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from functools import cache
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -30,13 +31,32 @@ def on_jobs(n_jobs: int | None) -> AbstractContextManager[None]:
     return on_threads(1 if n_jobs is None else effective_n_jobs(n_jobs))
 
 
-def own_threads_only() -> AbstractContextManager[object]:
+class _OneBlasThread:
+    """The limit is the whole process's, so the first block sets it and the last one lifts it."""
+
+    def __init__(self) -> None:
+        self._lock, self._open_blocks, self._limit = Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._open_blocks:
+                self._limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
+            self._open_blocks += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._open_blocks -= 1
+            if not self._open_blocks:
+                self._limit.close()
+
+
+_libraries, _one_blas_thread = cache(ThreadpoolController), _OneBlasThread()
+
+
+def own_threads_only() -> AbstractContextManager[None]:
     """Return a block in which BLAS starts no threads. Its idle ones would spin, in NumPy's copy
     and in SciPy's, and its rounding can depend on their number."""
-    return _libraries().limit(limits=1, user_api="blas")
-
-
-_libraries = cache(ThreadpoolController)
+    return _one_blas_thread
 
 
 class FittedEnsemble(ABC):

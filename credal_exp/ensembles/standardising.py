@@ -9,6 +9,7 @@ from credal_exp.credal.arrays import Floats
 from credal_exp.ensembles.fitted import Features
 
 FARTHEST = 1e100  # so that squares stay finite
+WILD = 10  # times the range of the other values
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,24 @@ class Standardiser:
             Z.data = _limited(Z.data, self.scale[Z.indices], farthest)
             return Z
         return _limited(X - self.centre, self.scale, farthest)
+
+
+def without_wild_cells(X: Features) -> Features:
+    """Return dense rows with gaps for cells, such as a 9999, that would set their column's scale.
+
+    A cell is wild if it lies ten ranges outside the range of the others. That range leaves out, on
+    each side, a hundredth of the cells that differ from the median, and at least one.
+    """
+    if issparse(X):
+        return X
+    ordered, columns = np.sort(X.T).astype(np.float64), np.arange(X.shape[1])
+    last = np.maximum((~np.isnan(ordered)).sum(axis=1) - 1, 0)
+    n_usual = (ordered == ordered[columns, last // 2, None]).sum(axis=1)
+    trimmed = np.clip((last + 1 - n_usual) // 100, 1, last // 2)
+    low, high = ordered[columns, trimmed], ordered[columns, last - trimmed]
+    reach = np.where(high > low, WILD * (high - low), np.inf)
+    is_wild = (low - reach > X) | (high + reach < X)
+    return np.where(is_wild, np.nan, X) if is_wild.any() else X
 
 
 def _half_usual(squares: Floats, filled: Floats) -> Floats:

@@ -13,6 +13,7 @@ from credal_exp.credal.deciders import Decider
 from credal_exp.credal.scores import margin, robust_margin
 from credal_exp.credal.ties import TIE
 from credal_exp.credal.utilities import sizes
+from credal_exp.ensembles.copies import row_ids
 from credal_exp.evaluation.plans import Tables, Task
 from credal_exp.options import Fraction, option
 from credal_exp.predictors.models import EnsembleModel, Model
@@ -35,10 +36,10 @@ def prediction_tables(
     result: Arrays,
     labels: Sequence[str],
     threshold: float | None,
-    labelled: Bools,
+    to_label: Bools,
 ) -> Tables:
     """Return `rows` with the columns that are `described`, under the user's own labels; the
-    least sure of those that are not `labelled`; and a summary with the result's single numbers."""
+    least sure of those that are there `to_label`; and a summary with the result's single numbers."""
     described = result["described"]
     best, sureness = described[:, 0].astype(np.intp), described[:, 1]
     p, lower, upper, inside = np.split(described[:, 2:], len(PER_CLASS), axis=1)
@@ -58,12 +59,19 @@ def prediction_tables(
     parts = [rows[["row"]], pd.DataFrame(columns), rows.drop(columns="row")]
     numbers = {name: value.item() for name, value in result.items() if value.ndim == 0}
     facts = {"rows": len(size), "determinacy": np.mean(size == 1), "mean_size": size.mean()}
-    table, unsure = pd.concat(parts, axis=1), pd.Series(sureness)[~labelled].nsmallest(NEXT_ROWS)
+    table, unsure = pd.concat(parts, axis=1), pd.Series(sureness)[to_label].nsmallest(NEXT_ROWS)
     return {
         "predictions": table,
         "summary": pd.DataFrame([facts | numbers]),
         "label_next": table.loc[unsure.index].drop(columns=class_columns(labels)),
     }
+
+
+def worth_labelling(X: Floats, labelled: Bools) -> Bools:
+    """Mark the rows that have no label, but only the first of any that are equal."""
+    wanted = ~labelled
+    wanted[wanted] = ~pd.Series(row_ids(X.reshape(len(X), -1))[wanted]).duplicated()
+    return wanted
 
 
 def class_columns(labels: Sequence[str]) -> list[str]:

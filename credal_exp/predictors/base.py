@@ -3,11 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.multiclass import unique_labels
 
@@ -63,7 +65,19 @@ class EnsembleSetClassifier(TableClassifier, ABC):
         (model,) = fit_models([decider], training)
         assert isinstance(model, EnsembleModel)
         self.model_ = replace(model, held_out=None)
+        self._remember_parameters()
         return self
+
+    def _remember_parameters(self) -> None:
+        """Keep the parameters that `model_` was fitted with, since `set_params` leaves it as it is.
+
+        Those are the ones that are saved with it.
+        """
+        self._fitted_with = {
+            name: copy(value) if isinstance(value, BaseEstimator) else value
+            for name, value in self.get_params(deep=False).items()
+            if name != "n_jobs"
+        }
 
     def predict_set(self, X: Features) -> Bools:
         """Return a set of classes for each row.

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import closing
 
-from credal_exp.cache import Arrays, Cache
+from credal_exp.cache import Arrays, Cache, Keys
 from credal_exp.run.progress import progress_bar
 from credal_exp.run.units import Unit
 from credal_exp.run.workers import Backend
@@ -14,7 +14,8 @@ Say = Callable[[str], None]
 
 def compute(units: Sequence[Unit], backend: Backend, cache: Cache, say: Say) -> list[Arrays]:
     """Return the units' results, in the units' order. Each is stored as soon as it is known."""
-    keys = [unit.key() if cache.folder else "" for unit in units]
+    shared = Keys()
+    keys = [unit.key(shared) if cache.folder else "" for unit in units]
     results = {i: found for i, key in enumerate(keys) if (found := cache.load(key)) is not None}
     if results:
         say(f"{len(results):,} of {len(units):,} units of work are in the cache.")

@@ -18,7 +18,7 @@ from credal_exp.errors import UserError
 from credal_exp.run.csv_files import column_names, read_csv
 
 FORMAT = 1
-RECORD = "run.json"
+RECORD, EARLIER = "run.json", "earlier"
 TEXT_COLUMNS = [
     *("dataset", "predictor", "distance", "score", "ensemble", "method", "versus", "run"),
     *("versus_run", "prediction", "set", "class", "in_set", "unfamiliar", "answer"),
@@ -56,6 +56,16 @@ class Run:
     def utility(self) -> str:
         """The column of the utility that the run's sets aim at."""
         return self.record.get("utility", "u65")
+
+    def compared_folders(self) -> list[Path]:
+        """Return the folders of the runs that a comparison joins.
+
+        If it was set aside, a sweep's jobs went with it. Other runs stayed where they were.
+        """
+        was_set_aside = self.folder.resolve().parent.name == EARLIER
+        origin = self.folder / "../.." if was_set_aside else self.folder
+        names = [each["folder"] for each in self.record.get("runs", ())]
+        return [(self.folder if name.isdigit() else origin) / name for name in names]
 
     def kept_columns(self) -> list[str]:
         """Return the user's own columns in `predictions.csv`, which come after each class's."""

@@ -7,17 +7,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from credal_exp.cache import Arrays, Cache, source_digest
+from credal_exp.cache import Arrays, Keys, source_digest
 
-COMPUTING_PACKAGES = (
-    "credal",
-    "ensembles",
-    "predictors",
-    "data",
-    "settings",
-    "evaluation",
-    "tasks",
-)
+NOT_COMPUTING = ("command", "report")
 COMPUTING_LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba", "cvxpy", "clarabel")
 
 
@@ -32,14 +24,14 @@ class Unit:
     def __call__(self) -> Arrays:
         return self.function(*self.arguments)
 
-    def key(self) -> str:
+    def key(self, keys: Keys) -> str:
         """Return a key that changes with the data, the settings and the computing code."""
-        return Cache.key(self.function, self.arguments, code_version())
+        return keys.of(self.function, self.arguments, code_version())
 
 
 @cache
 def code_version() -> tuple[str, ...]:
     """Return what identifies the code that computes results."""
     root = Path(__file__).parents[1]
-    files = [file for package in COMPUTING_PACKAGES for file in (root / package).rglob("*.py")]
+    files = [file for file in root.rglob("*.py") if file.parent.name not in NOT_COMPUTING]
     return source_digest(files), *(f"{name} {version(name)}" for name in COMPUTING_LIBRARIES)

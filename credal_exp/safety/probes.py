@@ -14,7 +14,7 @@ import torch
 import transformers
 from tqdm import tqdm
 
-from credal_exp.cache import Cache, source_digest
+from credal_exp.cache import Cache, Keys, source_digest
 from credal_exp.credal.arrays import Floats
 from credal_exp.ensembles.neural.training import best_device
 from credal_exp.errors import UserError
@@ -69,7 +69,7 @@ class Prober:
     def log_scores(self, queries: Sequence[Query], cache: Cache) -> Floats:
         """Return log(P(Yes) / (P(Yes) + P(No))) for each probe and query, as (2, n)."""
         version = self._version()
-        keys = {query: Cache.key(version, repr(query)) for query in queries}
+        keys = {query: Keys().of(version, repr(query)) for query in queries}
         scores = {q: entry["scores"] for q, key in keys.items() if (entry := cache.load(key))}
         batches = list(_batches(set(keys) - set(scores)))
         for batch in tqdm(batches, "probing", leave=False, disable=None):

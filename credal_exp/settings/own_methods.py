@@ -1,5 +1,6 @@
 """A user's method, named as `module:name`, or in a preset by Hydra's `_target_`."""
 
+import ast
 import hashlib
 import inspect
 import linecache
@@ -11,8 +12,9 @@ import sysconfig
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -39,13 +41,14 @@ class OwnMethod:
     """A user's function or class, which can go to a worker that lacks their files.
 
     `label` is what they typed, and `place` the file and line of the definition. `digest` changes
-    with the arguments, their files and their libraries' versions.
+    with the arguments, their files and their libraries. It stands for the fields that do not
+    `compare`, which can differ between equal methods.
     """
 
     label: str
-    files: tuple[str, ...] = ()
-    place: tuple[str, int] | None = None
-    pickled: bytes = b""
+    files: tuple[str, ...] = field(default=(), compare=False)
+    place: tuple[str, int] | None = field(default=None, compare=False)
+    pickled: bytes = field(default=b"", compare=False)
     digest: str = ""
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
@@ -115,15 +118,12 @@ def load(key: str, method: MethodName, is_factory: bool = False) -> OwnMethod:
         if not is_factory and (inspect.isclass(definition) or (arguments and _is_ready(function))):
             function = partial(function())
     modules = [sys.modules[name] for name in sorted(_own_modules & set(sys.modules))]
-    files = tuple(str(module.__file__) for module in modules)
     with loading.blamed():
         pickled = _pickled(function, modules)
-    causes = (
-        target,
-        arguments,
-        [Path(file).read_bytes() for file in files],
-        _versions(target, modules),
-    )
+    files, libraries = _imported_by([Path(str(module.__file__)) for module in modules])
+    libraries.add(target.replace(":", ".").partition(".")[0])
+    sources = [Path(file).read_bytes() for file in files]
+    causes = target, arguments, sources, [_installation(name) for name in sorted(libraries)]
     digest = hashlib.sha256(repr(causes).encode()).hexdigest()
     return replace(loading, files=files, place=_place(definition), pickled=pickled, digest=digest)
 
@@ -192,23 +192,47 @@ def _pickled(function: Callable[..., Any], modules: list[ModuleType]) -> bytes:
     return bytes(cloudpickle.dumps(function))
 
 
-def _is_users_file(file: str) -> bool:
+def _is_users_file(file: str | Path) -> bool:
     path = Path(file)
     is_source = path.suffix == ".py" and path.is_absolute() and path.is_file()
     return is_source and not any(map(path.is_relative_to, INSTALLED))
 
 
-def _versions(target: str, modules: list[ModuleType]) -> list[str]:
-    """Return the versions of the libraries that a method is from, or that its modules use."""
-    used = [target] + [
-        str(value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", ""))
-        for module in modules
-        for value in vars(module).values()
-    ]
-    packages = {name.replace(":", ".").partition(".")[0] for name in used}
-    return sorted(
-        f"{name} {getattr(sys.modules.get(name), '__version__', '')}" for name in packages
-    )
+def _imported_by(loaded: list[Path]) -> tuple[tuple[str, ...], set[str]]:
+    """Return the user's files that these lead to, and the names of all packages that they import.
+
+    The text is read, since an import inside a function has not run yet.
+    """
+    files, packages = list(loaded), set()
+    for file in files:  # it grows on the way
+        for folders, name in _imports(file):
+            packages.add(name[0])
+            places = (Path(folder, *name[: n + 1]) for folder in folders for n in range(len(name)))
+            for place in places:
+                sources = place.with_name(f"{place.name}.py"), place / "__init__.py"
+                files += [each for each in sources if each not in files and _is_users_file(each)]
+    return tuple(map(str, files)), packages
+
+
+def _imports(file: Path) -> Iterator[tuple[list[Path], list[str]]]:
+    """Yield the parts of each name that a file imports, with the folders in which it may start."""
+    everywhere = [Path(folder).absolute() for folder in sys.path]
+    with suppress(SyntaxError):  # Python reports that, if the file is ever imported
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from ((everywhere, each.name.split(".")) for each in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                folders = list(file.parents[node.level - 1 : node.level]) or everywhere
+                package = node.module.split(".") if node.module else []
+                yield from ((folders, [*package, each.name]) for each in node.names)
+
+
+def _installation(package: str) -> float | None:
+    """Return when a library was installed, which every upgrade changes."""
+    with suppress(AttributeError, OSError, TypeError, ValueError):  # it has no file, or is absent
+        file = Path(find_spec(package).origin)  # type: ignore[union-attr, arg-type]
+        return None if _is_users_file(file) else file.stat().st_mtime
+    return None
 
 
 def _place(definition: Any) -> tuple[str, int] | None:

@@ -20,7 +20,12 @@ from credal_exp.ensembles.training import Training
 from credal_exp.errors import UserError
 from credal_exp.evaluation.by_class import always_included
 from credal_exp.evaluation.plans import Plan, Tables
-from credal_exp.evaluation.predictions import PredictingTask, describe, prediction_tables
+from credal_exp.evaluation.predictions import (
+    PredictingTask,
+    describe,
+    prediction_tables,
+    worth_labelling,
+)
 from credal_exp.options import Location, option
 from credal_exp.predictors.models import always_in_sets, fit_models
 from credal_exp.run.units import Unit
@@ -59,7 +64,8 @@ class Decide(PredictingTask, RuleOptions):
 
         def tables(results: list[Arrays]) -> Tables:
             rows = pd.DataFrame({"row": file.rows})
-            return prediction_tables(rows, results[0], file.labels, threshold, y >= 0)
+            to_label = worth_labelling(file.members, y >= 0)
+            return prediction_tables(rows, results[0], file.labels, threshold, to_label)
 
         def remarks(results: list[Arrays], _: Tables) -> Iterator[str]:
             return always_included(results[0]["always"], file.labels, "here")

@@ -31,10 +31,12 @@ from credal_exp.evaluation.predictions import (
     mean_in,
     prediction_tables,
     sets_in,
+    worth_labelling,
 )
 from credal_exp.options import Location, option
 from credal_exp.predictors.models import Model
 from credal_exp.predictors.saved.files import TEXT, read_model
+from credal_exp.run.folder import check_stays
 from credal_exp.run.progress import watched
 from credal_exp.run.units import Unit
 from credal_exp.settings.model_options import ModelOptions
@@ -85,10 +87,8 @@ class Predict(PredictingTask, FromOption):
                 sets = sets_in(result["described"])[new.labelled]
                 sums["new"] = labelled_sums(sets, new.labels[new.labelled], labels)
             numbers, by_class = scores_of(sums)
-            return (
-                prediction_tables(rows, result | numbers, labels, threshold, new.labelled)
-                | by_class
-            )
+            to_label = worth_labelling(new.X, new.labelled)
+            return prediction_tables(rows, result | numbers, labels, threshold, to_label) | by_class
 
         def remarks(results: list[Arrays], tables: Tables) -> Iterator[str]:
             (result,) = results
@@ -118,6 +118,8 @@ class Predict(PredictingTask, FromOption):
     def _saved(self, folder: Path, settings: Settings) -> Source:
         if self.input is None:
             raise UserError("name the rows for the saved model: task.input=new.csv")
+        if settings.out:
+            check_stays(folder, settings.out)
         saved = read_model(folder)
         if saved.schema is None:
             raise UserError(
@@ -131,6 +133,12 @@ class Predict(PredictingTask, FromOption):
         digest = hashlib.sha256((folder / TEXT).read_bytes()).hexdigest()
         record = {"name": name_of(folder.resolve()), "source": "saved model", "digest": digest}
         notes = [f"Read the model in {folder}.", model_in_words(saved.name)]
+        features = {new.table.find(feature.name) for feature in schema.features_}
+        notes += [
+            f"The model learned from {name!r}, and uses it. task.keep only copies it."
+            for name in map(new.table.find, self.keep)
+            if name in features
+        ]
         return Source(lambda: (saved.model, saved.outlook), saved.name, labels, new, record, notes)
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.utils import parametrize
 
-from credal_exp.cache import Arrays, Cache, source_digest
+from credal_exp.cache import Arrays, Cache, Keys, source_digest
 from credal_exp.ensembles.neural.drawing import draw_members
 from credal_exp.ensembles.neural.networks import convolutional_network, make_variational
 from credal_exp.ensembles.neural.training import Schedule, best_device, seeded, train
@@ -56,7 +56,7 @@ class Trainer:
                 return {name: value.cpu().numpy() for name, value in network.state_dict().items()}
 
             code = source_digest(Path(__file__).parent.glob("*.py")), str(torch.__version__)
-            key = Cache.key(replace(self, cache=Cache()), seed, favourite, target, code)
+            key = Keys().of(replace(self, cache=Cache()), seed, favourite, target, code)
             weights = self.cache.fetch(key, trained_weights)
         network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
         return network

@@ -9,7 +9,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from credal_exp.credal.arrays import Floats, Ints, map_row_blocks
 from credal_exp.ensembles.fitted import Features
-from credal_exp.ensembles.standardising import Standardiser
+from credal_exp.ensembles.standardising import Standardiser, without_wild_cells
 
 DIRECTIONS = 48
 MOST_AXES = 256
@@ -40,7 +40,7 @@ class Space:
     @classmethod
     def of(cls, X: Features, n_rows: int, seed: int) -> "Space":
         """Return the space of a sample `X` of `n_rows` training rows."""
-        standardiser, columns = Standardiser.of(X), np.arange(X.shape[1])
+        standardiser, columns = Standardiser.of(without_wild_cells(X)), np.arange(X.shape[1])
         if issparse(X):
             commonest = np.argsort(-csr_array(X).count_nonzero(axis=0), kind="stable")
             columns = np.sort(commonest[: np.clip(DENSE_VALUES // n_rows, *DENSE_COLUMNS)])

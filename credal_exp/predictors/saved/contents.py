@@ -47,7 +47,8 @@ class Saved:
         if type(fitted) not in NAMES:
             raise TypeError(f"only the set-valued classifiers can be saved, not {fitted!r}")
         check_is_fitted(fitted, "model_")
-        unfitted, names = clone(fitted), getattr(fitted, "feature_names_in_", None)
+        unfitted = clone(clone(fitted).set_params(**fitted._fitted_with))
+        names = getattr(fitted, "feature_names_in_", None)
         if costs := fitted.model_.decider.costs_of_errors():  # they may have been a data frame
             unfitted.set_params(cost=costs.matrix)
         return cls(
@@ -75,4 +76,5 @@ class Saved:
         fitted.model_, fitted.expected_, fitted.outlook_ = self.model, self.expected, self.outlook
         if self.feature_names is not None:
             fitted.feature_names_in_ = np.array(self.feature_names, dtype=object)
+        fitted._remember_parameters()
         return fitted

@@ -3,14 +3,17 @@
 import hashlib
 import json
 import os
-import tempfile
+import time
+import zipfile
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from credal_exp.cache import Arrays
+from credal_exp.drafts import Moves, claimed, draft_in
 from credal_exp.errors import UserError
 from credal_exp.predictors.base import EnsembleSetClassifier
 from credal_exp.predictors.saved.contents import Saved
@@ -18,6 +21,12 @@ from credal_exp.predictors.saved.format import FORMAT
 from credal_exp.predictors.saved.packing import SAVABLE, from_format_1, pack, unpack_model
 
 TEXT, ARRAYS = "model.json", "model.npz"
+SAVING_SECONDS = 60  # how long a save waits for another one
+SWAPPING_SECONDS = 1  # how long a load waits for a save to put its second file in place
+
+
+class _Mismatch(ValueError):
+    """The two files do not belong together."""
 
 
 def save_model(model: EnsembleSetClassifier, folder: str | os.PathLike[str]) -> None:
@@ -64,7 +73,8 @@ def load_model(folder: str | os.PathLike[str]) -> EnsembleSetClassifier:
     Raises
     ------
     ValueError
-        If the files are missing, damaged, or from a later release.
+        If the files are missing, damaged, or from a later release, or if they would unpack to more
+        than their own size.
 
     Examples
     --------
@@ -88,37 +98,70 @@ def write_model(saved: Saved, folder: Path) -> None:
 
 def write_files(tree: Any, arrays: dict[str, Any], folder: Path) -> None:
     """Write a packed model."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
-        draft = Path(scratch)
-        np.savez(draft / ARRAYS, **arrays)
-        head = {"format": FORMAT, "credal-exp": version("credal-exp")}
-        record = head | {"digest": _digest(tree, draft), "model": tree}
-        (draft / TEXT).write_text(json.dumps(record, indent=1) + "\n", "ascii")
-        for name in (ARRAYS, TEXT):
-            (draft / name).replace(folder / name)
+    with claimed(folder, SAVING_SECONDS), draft_in(folder) as draft:
+        with (draft / ARRAYS).open("w+b") as file:
+            np.savez(file, **arrays)
+            digest = _digest(tree, file)
+        record = {"format": FORMAT, "credal-exp": version("credal-exp"), "digest": digest}
+        (draft / TEXT).write_text(json.dumps(record | {"model": tree}, indent=1) + "\n", "ascii")
+        with Moves(draft) as moves:
+            for name in (ARRAYS, TEXT):
+                moves.discard(folder / name)
+                moves.move(draft / name, folder / name)
 
 
 def read_model(folder: Path) -> Saved:
     """Return a saved model, once all of it has been checked."""
-    if not os.path.exists(folder / TEXT):
-        raise UserError(f"{folder} has no {TEXT}; task=train or save_model writes one")
+    deadline = time.monotonic() + SWAPPING_SECONDS
     try:
-        record = json.loads((folder / TEXT).read_bytes())
-        if (stored := record["format"]) <= FORMAT:
-            return _checked(record, folder)
+        while os.path.isdir(folder) and time.monotonic() < deadline:
+            with suppress(FileNotFoundError, _Mismatch):
+                return _read(folder)
+            time.sleep(0.01)
+        return _read(folder)
+    except UserError:
+        raise
     except Exception as error:  # damage shows as a dozen different errors
+        if not os.path.exists(folder / TEXT):
+            message = f"{folder} has no {TEXT}; task=train or save_model writes one"
+            raise UserError(message) from None
         raise UserError(f"the model in {folder} is damaged: {error}") from error
-    raise UserError(f"the model in {folder} is in the newer format {stored}; upgrade credal-exp")
 
 
-def _checked(record: dict[str, Any], folder: Path) -> Saved:
-    if record["digest"] != _digest(record["model"], folder):
-        raise ValueError(f"{TEXT} or {ARRAYS} has changed since they were saved")
-    tree = from_format_1(record["model"]) if record["format"] == 1 else record["model"]
-    with np.load(folder / ARRAYS, allow_pickle=False) as arrays:
-        saved = unpack_model(tree, dict(arrays))
-    # Whether the parts fit each other is left to NumPy, which does check: one row tries them all.
+def _read(folder: Path) -> Saved:
+    with (folder / TEXT).open("rb") as text, (folder / ARRAYS).open("rb") as file:
+        record = json.load(text)
+        if record["format"] > FORMAT:
+            raise UserError(
+                f"the model in {folder} is in the newer format {record['format']}; "
+                "upgrade credal-exp"
+            )
+        if record["digest"] != _digest(record["model"], file):
+            raise _Mismatch(f"{TEXT} or {ARRAYS} has changed since they were saved")
+        tree = from_format_1(record["model"]) if record["format"] == 1 else record["model"]
+        _check_size(tree, file, text.tell() + file.tell())
+        file.seek(0)
+        with np.load(file, allow_pickle=False) as stored:
+            arrays = dict(stored)
+    try:
+        return _tried(unpack_model(tree, arrays))
+    except UserError as error:  # of a part, which says nothing of the folder
+        raise ValueError(error) from error
+
+
+def _check_size(tree: Any, file: BinaryIO, limit: int) -> None:
+    """Raise if anything would take more bytes than the files do. Saving compresses nothing."""
+    with zipfile.ZipFile(file) as archive:
+        unpacked = sum(entry.file_size for entry in archive.infolist())
+    size = max(unpacked, tree["n_features"], np.dtype(tree["class_type"]).itemsize)
+    if size > limit:
+        raise ValueError(
+            f"it would unpack to {size:,} bytes, and the limit is its files' own size, {limit:,}"
+        )
+
+
+def _tried(saved: Saved) -> Saved:
+    """Return the model if its parts fit each other. NumPy checks that: one row tries them all."""
     model, row = saved.model, np.zeros((1, saved.n_features))
     model.predict_set(row)
     model.familiar.unfamiliarity(row, model.predict_proba(row))
@@ -128,8 +171,8 @@ def _checked(record: dict[str, Any], folder: Path) -> Saved:
     return saved
 
 
-def _digest(tree: Any, folder: Path) -> str:
-    with (folder / ARRAYS).open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256")
+def _digest(tree: Any, file: Any) -> str:
+    file.seek(0)
+    digest = hashlib.file_digest(file, "sha256")
     digest.update(json.dumps(tree).encode())
     return digest.hexdigest()

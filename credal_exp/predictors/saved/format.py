@@ -56,6 +56,7 @@ SINCE_FORMAT_2: dict[str, dict[str, Any]] = {
     "feature": {"clocks": ["h:m", "h:m:s"]},
     "dates": {"offsets": None},
     "pooling": {"smoothing": 0.005},
+    "conformal": {"always_best": True},
 }
 
 ANY = float(np.finfo(np.float64).max)
@@ -294,6 +295,7 @@ KINDS: dict[str, Kind] = {
             "rule": Rule,
             "levels": several(number(0, 1, may_be_nan=True)),
             "thresholds": floats("K", 0, np.inf),
+            "always_best": bool,
         },
         lambda sets, _: not (sets.rule.has_levels and np.isnan(sets.levels).any()),
     ),
