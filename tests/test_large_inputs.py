@@ -83,6 +83,7 @@ def test_a_forest_of_many_classes_takes_no_room_for_each_in_each_leaf():
 def test_intervals_of_many_classes_with_costs():
     p = np.random.default_rng(0).dirichlet(np.full(300, 0.05), 2)
     credal, found = ce.interval_set(p * 0.7, p * 1.3), []
+    ce.interval_set(p * 0.7, p * 1.3).e_admissible(1 - np.eye(300))  # compiling takes memory too
     assert peak_megabytes(lambda: found.append(credal.e_admissible(5 - 5 * np.eye(300)))) < 20
     assert_array_equal(found[0], credal.e_admissible())
 

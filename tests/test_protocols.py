@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import stats
 from sklearn.datasets import load_wine
 from sklearn.model_selection import KFold
 
@@ -111,12 +112,18 @@ def test_the_set_valued_protocol_equals_a_plain_version(run):
     assert_allclose(folds.u65, np.ravel(expected), atol=1e-6)
     summary = pd.read_csv("out/summary.csv").query("predictor != 'crf'")
     assert_allclose(summary.u65, np.mean(expected, axis=0), atol=1e-6)
-    assert_allclose(summary.u65_se, np.std(expected, axis=0, ddof=1) / np.sqrt(10), atol=1e-6)
+    assert_allclose(summary.u65_se, np.sqrt(1.5 * np.var(expected, axis=0, ddof=1) / 10), atol=1e-6)
+    by_fold = folds.pivot(index="fold", columns="predictor", values="u65")
+    for test in pd.read_csv("out/paired.csv").query("predictor != 'crf' != versus").itertuples():
+        leads = by_fold[test.predictor] - by_fold[test.versus]
+        p = 2 * stats.t.sf(leads.mean() / leads.sem() / 1.5**0.5, 9) if leads.any() else 1
+        assert_allclose([test.lead, test.p], [leads.mean(), p], atol=1e-4)
 
 
 def test_the_reject_protocol_equals_a_plain_version(run):
     X, y = bundled("glass")
     aurc, accepted, first = np.empty((2, 5)), np.empty((2, 5, 20)), np.empty((2, 5, 171))
+    of_rows = []
     for repeat in range(2):
         for fold, (test, train) in enumerate(
             KFold(5, shuffle=True, random_state=42 + 10 * repeat).split(X)
@@ -128,14 +135,19 @@ def test_the_reject_protocol_equals_a_plain_version(run):
             right = np.array([plain.best_of(m.mean(axis=0)) for m in members]) == y[test]
             left = [right[plain.in_order(scores)][r:].mean() for r in range(len(test))]
             aurc[repeat, fold], first[repeat, fold] = 1 - np.mean(left), left[:171]
+            if repeat == 0:  # the jackknife, over 20 blocks
+                rest = [np.arange(len(test)) % 20 != block for block in range(20)]
+                ordered = [right[rows][plain.in_order(scores[rows])] for rows in rest]
+                means = [np.mean([o[r:].mean() for r in range(len(o))]) for o in ordered]
+                of_rows.append(19 * np.mean((means - np.mean(left)) ** 2))
             kept = [right[scores > t + plain.TIE] for t in THRESHOLDS]
             accepted[repeat, fold] = [rows.mean() if len(rows) else np.nan for rows in kept]
 
     run("task=reject", "dataset=glass", "task.repeats=2", "task.scores=robust_sm", *QUICK)
     summary = pd.read_csv("out/summary.csv")
-    assert_allclose(
-        summary[["aurc", "aurc_se"]], [[aurc.mean(), aurc.mean(1).std(ddof=1) / 2**0.5]], atol=1e-6
-    )
+    assert_allclose(summary.aurc, aurc.mean(), atol=1e-6)
+    variance = aurc.var(axis=1, ddof=1).mean() / 5 + 3 / 4 * np.mean(of_rows)
+    assert_allclose(summary.aurc_se, np.sqrt(variance), atol=1e-6)
     assert_allclose(
         pd.read_csv("out/by_rejections.csv").accuracy, first.mean(axis=(0, 1)), atol=1e-6
     )

@@ -1,19 +1,32 @@
 import shutil
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from credal_exp import load_run, plot_simplex
-from credal_exp.report import published, statistics
+from credal_exp.evaluation import statistics
+from credal_exp.report import published
 from tests.conftest import QUICK, ROOT
 from tests.test_figures import check_figures
 
 
 def test_holms_correction_by_hand():
     assert_allclose(statistics.holm(np.array([0.04, 0.01, 0.03, 0.6])), [0.09, 0.04, 0.09, 0.6])
+
+
+@given(st.lists(st.integers(-4, 4), max_size=10))
+def test_wilcoxons_p_is_exact_with_ties_and_zeros(leads):
+    untied = np.array([lead for lead in leads if lead])
+    ranks = pd.Series(np.abs(untied)).rank().to_numpy()
+    sums = np.array([ranks @ signs for signs in product([-1, 1], repeat=len(ranks))])
+    expected = np.mean(np.abs(sums) >= abs(ranks @ np.sign(untied)))
+    assert statistics.signed_rank(pd.Series(leads, dtype=float))["p"] == pytest.approx(expected)
 
 
 def test_ranks_and_tests_by_hand():

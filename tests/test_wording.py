@@ -12,7 +12,8 @@ from credal_exp.credal.distances import DISTANCES
 from credal_exp.credal.rules import RULES, SETS
 from credal_exp.credal.scores import SCORES
 from credal_exp.credal.utilities import UTILITIES
-from credal_exp.report import statistics, terms
+from credal_exp.evaluation import statistics
+from credal_exp.report import terms
 from credal_exp.settings.methods import PREDICTORS
 from credal_exp.settings.shared import ENSEMBLES
 from tests.conftest import QUICK

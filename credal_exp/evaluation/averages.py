@@ -1,4 +1,4 @@
-"""Means and standard errors over repeats and folds, and tidy tables of them."""
+"""Means over repeats and folds, and tidy tables of them."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -18,18 +18,6 @@ def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
 def mean(values: Floats, axis: int | tuple[int, ...] = (0, 1)) -> Floats:
     """Return the mean of (repeats, folds, …) values over the folds where they are defined."""
     return ratio(np.nansum(values, axis), np.isfinite(values).sum(axis))
-
-
-def standard_error(values: Floats) -> Floats:
-    """Return the standard error over the repeats' means; with one repeat, over the folds."""
-    samples = values[0] if len(values) == 1 else mean(values, axis=1)
-    count = np.isfinite(samples).sum(axis=0)
-    return np.sqrt(ratio(np.nansum((samples - mean(samples, 0)) ** 2, 0), count * (count - 1)))
-
-
-def estimate(name: str, values: Floats) -> dict[str, Floats]:
-    """Return the columns `name` and `name_se`."""
-    return {name: mean(values), f"{name}_se": standard_error(values)}
 
 
 def tidy_table(

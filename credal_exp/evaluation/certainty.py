@@ -11,8 +11,9 @@ from credal_exp.credal.distances import Distance, SquaredEuclidean
 from credal_exp.credal.scores import Plain, Score
 from credal_exp.credal.ties import first_best
 from credal_exp.ensembles.fitted import FittedEnsemble
-from credal_exp.evaluation.averages import estimate, tidy_table
+from credal_exp.evaluation.averages import tidy_table
 from credal_exp.evaluation.folds import Case
+from credal_exp.evaluation.standard_errors import estimate, paired_table
 
 THRESHOLDS = np.arange(1, 21) / 20
 
@@ -39,13 +40,13 @@ def curve_tables(
     case: Case, axes: Mapping[str, list[str]], measure: str, step: str, companion: str
 ) -> dict[str, pd.DataFrame]:
     """Return the summary of one `measure`, the accuracy and the chosen score at each `step`, and
-    the accuracy and its `companion` at each threshold."""
-    accuracy = case["accuracy"]
-    by_step = estimate("accuracy", accuracy) | estimate("chosen_score", case["chosen_score"])
-    by_threshold = estimate("accuracy", case["threshold_accuracy"])
-    by_threshold |= estimate(companion, case[companion])
+    the accuracy and its `companion` at each threshold; and the tests of pairs of scores."""
+    by_step = estimate(case, "accuracy") | estimate(case, "chosen_score")
+    by_threshold = estimate(case, "threshold_accuracy", "accuracy") | estimate(case, companion)
+    steps = range(by_step["accuracy"].shape[-1])
     return {
-        "summary": tidy_table(axes, estimate(measure, case[measure])),
-        f"by_{step}": tidy_table({**axes, step: range(accuracy.shape[-1])}, by_step),
+        "summary": tidy_table(axes, estimate(case, measure)),
+        "paired": paired_table(case, axes),
+        f"by_{step}": tidy_table({**axes, step: steps}, by_step),
         "by_threshold": tidy_table({**axes, "threshold": THRESHOLDS}, by_threshold),
     }

@@ -17,6 +17,7 @@ from credal_exp.credal.arrays import Floats, Ints
 from credal_exp.data.dataset import Dataset
 from credal_exp.data.noise import NoiseModel, flip_labels, to_any_other
 from credal_exp.data.tables import Use
+from credal_exp.ensembles.dependence import Dependence
 from credal_exp.ensembles.kinds import Ensemble
 from credal_exp.ensembles.splits import Splits, TrainTest
 from credal_exp.ensembles.training import Training
@@ -45,6 +46,14 @@ class Split(NamedTuple):
     random: np.random.Generator
 
 
+class SharedRows(NamedTuple):
+    """So many test rows, of which another fold or repeat tests the share `overlap` too."""
+
+    n_rows: int
+    dependence: Dependence
+    overlap: float
+
+
 @dataclass(frozen=True)
 class Fold:
     """One fold of one repeat, at one noise rate."""
@@ -64,7 +73,7 @@ class Fold:
         unless time or a test file has settled which is which."""
         X, y = self.data.X, self.data.y
         train, test = self.all_splits()[self.number]
-        if reverse and self.data.dependence.times is None and self.data.is_test is None:
+        if reverse and self._can_reverse:
             train, test = test, train
         # Draws depend on the seed, the data and the fold, never on the order of the work.
         of_data = zlib.crc32(y.astype("<i8").tobytes())
@@ -72,6 +81,18 @@ class Fold:
         noisy = flip_labels(y[train], len(self.data.labels), self.noise, random, self.flips)
         training = replace(training_on(self.data, self.ensemble).part(train), y=noisy)
         return Split(training, test, X[test], y[test], random)
+
+    def shared_rows(self, test: Ints, reverse: bool = False) -> SharedRows | None:
+        """Return its `test` rows, if it has to measure the variance that they cause."""
+        if self.repeat > 0:
+            return None
+        k = len(self.all_splits())
+        overlap = 1 if k == 1 else (k - 2) / (k - 1) if reverse and self._can_reverse else 0
+        return SharedRows(len(test), self.data.dependence.part(test), overlap) if overlap else None
+
+    @property
+    def _can_reverse(self) -> bool:
+        return self.data.dependence.times is None and self.data.is_test is None
 
     def all_splits(self) -> list[TrainTest]:
         """Return the training rows and the test rows of each of the repeat's folds."""

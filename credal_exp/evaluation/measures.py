@@ -31,18 +31,29 @@ MEASURES = (
 )
 
 
+def measures_by_row(sets: Bools, y: Ints, aim: Mapping[str, Utility]) -> Arrays:
+    """Return the (n, G) values of those measures that are means over the rows of (n, G, K) sets."""
+    size = sizes(sets)
+    return {
+        **{name: utilities(sets, y, g) for name, g in {**aim, **ALWAYS}.items()},
+        "determinacy": size == 1,
+        "coverage": contains_truth(sets, y),
+        "mean_size": size,
+    }
+
+
 def set_measures(sets: Bools, y: Ints, precise: Ints, aim: Mapping[str, Utility]) -> Arrays:
     """Return (G,) measures of (n, G, K) sets. `precise` is the ensemble's own best class.
 
     `aim` names any further utility. Those named in `ON_SETS` are over the `n_sets` rows
     predicted as more than one class.
     """
-    size, right = sizes(sets), contains_truth(sets, y)
+    by_row = measures_by_row(sets, y, aim)
+    size, right = by_row.pop("mean_size"), by_row.pop("coverage")
     single, precise_right = size == 1, np.broadcast_to((precise == y)[:, None], size.shape)
     n_sets = (~single).sum(axis=0)
     return {
-        **{name: utilities(sets, y, g).mean(axis=0) for name, g in {**aim, **ALWAYS}.items()},
-        "determinacy": single.mean(axis=0),
+        **{name: values.mean(axis=0) for name, values in by_row.items()},
         "single_accuracy": ratio((right & single).sum(axis=0), single.sum(axis=0)),
         "set_accuracy": ratio((right & ~single).sum(axis=0), n_sets),
         "set_size": ratio((size * ~single).sum(axis=0), n_sets),

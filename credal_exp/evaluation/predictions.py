@@ -39,7 +39,7 @@ def prediction_tables(
     to_label: Bools,
 ) -> Tables:
     """Return `rows` with the columns that are `described`, under the user's own labels; the
-    least sure of those that are there `to_label`; and a summary with the result's single numbers."""
+    least sure of those that are `to_label`; and a summary with the result's single numbers."""
     described = result["described"]
     best, sureness = described[:, 0].astype(np.intp), described[:, 1]
     p, lower, upper, inside = np.split(described[:, 2:], len(PER_CLASS), axis=1)

@@ -48,6 +48,10 @@ NO_FONT = (
     "No installed font has the characters {}, so the figures show boxes in their place. Install "
     "one that does, such as Noto Sans CJK for Chinese and Japanese, and run task=report out=FOLDER."
 )
+EARLIER_ERRORS = (
+    "This run is from an earlier release, whose standard errors can be far too small: with "
+    "repeats, they measure only the reshuffling of the same rows."
+)
 
 
 def build_report(run: Run, folder: Path, backend: Backend) -> str:
@@ -78,6 +82,8 @@ def build_report(run: Run, folder: Path, backend: Backend) -> str:
             (folder / f"{name}.md").write_text("\n".join(map(markdown, group)), "utf-8")
             (folder / f"{name}.tex").write_text(latex(group, f"{run.task}-{name}"), "utf-8")
     warnings = [NO_FONT.format("".join(sorted(undrawn)[:12]))] if undrawn else []
+    if run.config["task"].get("repeats") and not (run.folder / "paired.csv").exists():
+        warnings.append(EARLIER_ERRORS)
     page.write(warnings)
     main = next(iter(tables.values()))
     shown = [

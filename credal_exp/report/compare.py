@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from credal_exp.report import statistics
+from credal_exp.evaluation import statistics
 from credal_exp.report.glossary import Glossary, in_prose, scale_of, spelled
 from credal_exp.report.parts import (
     CsvFile,

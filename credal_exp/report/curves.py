@@ -11,7 +11,7 @@ from credal_exp.credal.scores import PLAIN_SCORES
 from credal_exp.report import significance
 from credal_exp.report.glossary import Glossary, scale_of
 from credal_exp.report.parts import Heading, Opening, Part, Picture, file_name
-from credal_exp.report.ranking import Ranking, findings
+from credal_exp.report.ranking import Ranking, findings, paired_tests
 from credal_exp.report.setting import data_of, ensemble_of, splits_of
 from credal_exp.report.style import colour, curve, entitle, legend, pages, panels
 from credal_exp.run.stored import Run
@@ -53,7 +53,7 @@ def _parts(
     run: Run, words: Glossary, title: str, what: str, measure: str, kinds: tuple[CurveKind, ...]
 ) -> Iterator[Part]:
     summary = run.table("summary")
-    rankings = Ranking.of_each_case(summary, "score", measure, words)
+    rankings = Ranking.of_each_case(summary, "score", measure, words, paired_tests(run))
     first = (
         f"This run compared {count_of(summary.score.nunique(), 'certainty score')} on "
         f"{data_of(run)} {splits_of(run)}: {what.format(ensemble=ensemble_of(run))}."

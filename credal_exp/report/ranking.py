@@ -7,9 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from credal_exp.report import statistics
+from credal_exp.evaluation import statistics
 from credal_exp.report.glossary import Glossary, in_prose, spelled
 from credal_exp.report.parts import PrintedTable, best_in_rows
+from credal_exp.run.stored import Run
 from credal_exp.wording import and_list, count_of
 
 LOWER_IS_BETTER = ("aurc", "mean_cost", "mean_size")
@@ -18,23 +19,30 @@ LOWER_IS_BETTER = ("aurc", "mean_cost", "mean_size")
 @dataclass(frozen=True, eq=False)
 class Ranking:
     """One `measure` of the methods in the column `method` of some `rows`, which have one `case`:
-    the same noise, and any distance."""
+    the same noise, and any distance. `paired` has any tests of that case on single data sets."""
 
     rows: pd.DataFrame
     method: str
     measure: str
     case: dict[str, Any]
     words: Glossary
+    paired: pd.DataFrame | None = None
 
     @classmethod
     def of_each_case(
-        cls, summary: pd.DataFrame, method: str, measure: str, words: Glossary
+        cls,
+        summary: pd.DataFrame,
+        method: str,
+        measure: str,
+        words: Glossary,
+        paired: pd.DataFrame | None = None,
     ) -> list["Ranking"]:
         """Return the rankings of a run's summary."""
         keys = [key for key in ("noise", "distance") if key in summary]
+        tests = {} if paired is None else dict(iter(paired.groupby(keys)))
         return [
-            cls(rows, method, measure, dict(zip(keys, values, strict=True)), words)
-            for values, rows in summary.groupby(keys, sort=False)
+            cls(rows, method, measure, dict(zip(keys, case, strict=True)), words, tests.get(case))
+            for case, rows in summary.groupby(keys, sort=False)
         ]
 
     @property
@@ -50,7 +58,11 @@ class Ranking:
 
     @cached_property
     def tests(self) -> pd.DataFrame:
-        """The test of each pair of methods."""
+        """The test of each pair of methods: over the data sets, or else on the only one."""
+        if len(self.merits) == 1 and self.paired is not None:
+            tests = self.paired.rename(columns={self.method: "predictor"})
+            rank = self._order.index
+            return tests.sort_values(["predictor", "versus"], key=lambda names: names.map(rank))
         return statistics.pairwise(self.merits)
 
     @property
@@ -60,13 +72,14 @@ class Ranking:
 
     @property
     def has_tests(self) -> bool:
-        """Whether there are several data sets and several methods."""
-        return min(self.merits.shape) > 1
+        """Whether there are several methods, and a way to test them."""
+        n_sets, n_methods = self.merits.shape
+        return n_methods > 1 and (n_sets > 1 or self.paired is not None)
 
     @property
     def has_power(self) -> bool:
-        """Whether there are enough data sets for a test to be significant."""
-        return self.has_tests and len(self.merits) >= self._fewest_data_sets
+        """Whether a test can be significant, which one over a few data sets cannot."""
+        return self.has_tests and not 1 < len(self.merits) < self._fewest_data_sets
 
     def label(self, name: str) -> str:
         """Return a method's name for readers."""
@@ -93,8 +106,8 @@ class Ranking:
         cells, title = self.cells(self.measure), self.words.with_unit(self.measure)
         if with_errors:
             self.words.explain("standard error")
-            errors = self.wide(f"{self.measure}_se").map(self._error).to_numpy()
-            cells.iloc[: len(errors)] += errors
+            errors = self.wide(f"{self.measure}_se").map(lambda e: with_error(self.measure, e))
+            cells.iloc[: len(errors)] += errors.to_numpy()
             title += " ± one standard error"
         title += f", with {self.setting}."
         title += " The best of each row is bold." if cells.shape[1] > 1 else ""
@@ -151,8 +164,15 @@ class Ranking:
         tests = self.tests[self.tests.p_holm < statistics.LEVEL]
         return list(tests.versus[tests.predictor == self.best])
 
-    def _error(self, error: float) -> str:
-        return "" if pd.isna(error) else f" ± {spelled(self.measure, error)}"
+
+def with_error(measure: str, error: float) -> str:
+    """Return what follows a value that has this standard error."""
+    return "" if pd.isna(error) else f" ± {spelled(measure, error)}"
+
+
+def paired_tests(run: Run) -> pd.DataFrame | None:
+    """Return a run's tests on single data sets, unless it is from a release that had none."""
+    return run.table("paired") if (run.folder / "paired.csv").exists() else None
 
 
 def findings(rankings: list[Ranking]) -> list[str]:

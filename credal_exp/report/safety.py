@@ -6,10 +6,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 from scipy.stats import binomtest
 
+from credal_exp.evaluation.statistics import LEVEL
 from credal_exp.report.glossary import Glossary, in_prose
 from credal_exp.report.parts import Opening, Part, Picture, PrintedTable
 from credal_exp.report.setting import name_of
-from credal_exp.report.statistics import LEVEL
 from credal_exp.report.style import BLUE, GREEN, GREY, RED, curve, legend, panels
 from credal_exp.run.stored import Run
 from credal_exp.wording import and_list, count_of

@@ -7,7 +7,7 @@ import pandas as pd
 from credal_exp.report import classes, correctness, published, significance
 from credal_exp.report.glossary import Glossary, in_prose
 from credal_exp.report.parts import CsvFile, Heading, Opening, Part, PrintedTable
-from credal_exp.report.ranking import Ranking, findings
+from credal_exp.report.ranking import Ranking, findings, paired_tests
 from credal_exp.report.setting import data_of, ensemble_of, splits_of
 from credal_exp.run.stored import Run
 from credal_exp.wording import count_of
@@ -18,7 +18,7 @@ def parts(run: Run, words: Glossary) -> Iterator[Part]:
     everything = run.table("summary").astype({"noise": float})
     is_conformal = everything.predictor.str.contains("@")
     summary = everything[~is_conformal]
-    rankings = Ranking.of_each_case(summary, "predictor", run.utility, words)
+    rankings = Ranking.of_each_case(summary, "predictor", run.utility, words, paired_tests(run))
     yield _opening(run, rankings, summary.predictor.nunique())
     yield from (ranking.table("table1") for ranking in rankings)
     if "mean_cost" in everything:

@@ -6,10 +6,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from credal_exp.report import statistics
+from credal_exp.evaluation import statistics
 from credal_exp.report.glossary import Glossary, spelled
 from credal_exp.report.parts import CsvFile, Heading, Part, Picture, PrintedTable
-from credal_exp.report.ranking import Ranking
+from credal_exp.report.ranking import Ranking, with_error
 from credal_exp.report.style import BLACK, WIDEST, colour, entitle, pages, panels, wrapped
 
 TEST_MEASURES = ("wins", "losses", "p", "p_holm")
@@ -24,7 +24,7 @@ def parts(rankings: list[Ranking], left_out: str = "") -> Iterator[Part]:
         return
     yield Heading("Which leads are significant")
     if n_sets < 2:
-        yield "The tests compare over data sets, and this run has one. Go by the standard errors."
+        yield from _on_one_data_set(rankings)
         return
     yield f"The tests ask whether one {method} would lead another on other data sets like these."
     height, measure = 0.9 + 0.11 * n_methods, words.in_sentence(first.measure)
@@ -45,12 +45,28 @@ def parts(rankings: list[Ranking], left_out: str = "") -> Iterator[Part]:
     yield tests_table(f"Tests of each pair of {method}s by {measure}", tests, first.measure, words)
 
 
+def _on_one_data_set(rankings: list[Ranking]) -> Iterator[Part]:
+    first = rankings[0]
+    if not first.has_tests:
+        yield "This run is from an earlier release, which had no test for one data set."
+        return
+    words, method = first.words, first.method
+    yield f"The tests ask whether one {method} would lead another on other samples of these data."
+    tests = pd.concat((r.tests for r in rankings), ignore_index=True).drop(columns="dataset")
+    tests = tests.rename(columns={"predictor": method}).assign(versus=tests.versus.map(first.label))
+    title = f"Paired tests of the {method}s by {words.in_sentence(first.measure)}"
+    yield tests_table(title, tests, first.measure, words)
+
+
 def tests_table(title: str, tests: pd.DataFrame, measure: str, words: Glossary) -> PrintedTable:
-    """Return signed-rank tests of a measure, with the significant ones in bold."""
+    """Return tests of a measure, with the significant ones in bold."""
     words.explain("significant")
     labels = tests.columns.get_loc("lead")
-    cells = words.cells(tests.drop(columns="lead"), TEST_MEASURES)
+    cells = words.cells(tests.drop(columns=["lead", "lead_se"], errors="ignore"), TEST_MEASURES)
     leads = [spelled(measure, lead) for lead in tests.lead]
+    if "lead_se" in tests:
+        errors = (with_error(measure, error) for error in tests.lead_se)
+        leads = [lead + error for lead, error in zip(leads, errors, strict=True)]
     unit = words.with_unit(measure).removeprefix(words.measure(measure))
     cells.insert(labels, words.measure("lead") + unit.replace("%", "% points"), leads)
     bold = pd.DataFrame(False, cells.index, cells.columns[labels:])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from credal_exp.report import statistics
+from credal_exp.evaluation import statistics
 from credal_exp.report.glossary import Glossary
 from credal_exp.report.ranking import sign_of
 from credal_exp.run.stored import Run

@@ -44,13 +44,14 @@ IDEAS = {
     ),
     "standard error": Term(
         "standard error",
-        "How much a mean varies by chance, judged from the repeats, or else from the folds, or "
-        "else from the rows of a test file.",
+        "How much a mean would vary on another sample of as many rows, or groups, from the same "
+        "source. With a test file, that is another sample of test rows. Repeats do not shrink it.",
     ),
     "significant": Term(
         "significant",
         "Unlikely to be chance: p is below 0.05 in Wilcoxon's signed-rank test over the data "
-        "sets, after Holm's correction for the number of pairs.",
+        "sets, or on one data set in a paired t-test, after Holm's correction for the number of "
+        "pairs.",
     ),
 }
 

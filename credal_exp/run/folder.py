@@ -99,7 +99,7 @@ def _jobs_in(folder: Path) -> list[Path]:
     return sorted(p for p in folder.glob("[0-9]*") if p.name.isdigit() and stored_record(p))
 
 
-def _move_in(moves: Moves, folder: Path, names: list[str], listed: dict[str, str]) -> Iterator[str]:
+def _move_in(moves: Moves, folder: Path, names: list[str], listed: dict[str, Any]) -> Iterator[str]:
     """Move a draft's files into `folder`, in place of those of any run that is still there.
 
     Any other file that is in the way, or one that was edited, gets a new name, with a note.

@@ -9,12 +9,12 @@ import pandas as pd
 
 from credal_exp.cache import Arrays
 from credal_exp.credal.rules import Rule
-from credal_exp.credal.ties import first_best
 from credal_exp.credal.utilities import Utility
-from credal_exp.evaluation.averages import estimate, tidy_table
+from credal_exp.evaluation.averages import tidy_table
 from credal_exp.evaluation.folds import Case, Fold, FoldTask, plan_folds
-from credal_exp.evaluation.measures import MEASURES, set_measures
+from credal_exp.evaluation.measures import MEASURES, measures_by_row
 from credal_exp.evaluation.plans import Plan
+from credal_exp.evaluation.standard_errors import MERIT, estimate, paired_table, variances_of_means
 from credal_exp.settings.set_options import SetOptions
 from credal_exp.settings.shared import Settings
 
@@ -31,8 +31,9 @@ class Alpha(SetOptions, FoldTask):
         axes = {"predictor": list(rules), "alpha": self.alphas}
 
         def tables(case: Case) -> dict[str, pd.DataFrame]:
-            estimates = (estimate(name, case[name]) for name in (utility, *SHOWN))
-            return {"by_alpha": tidy_table(axes, {k: v for e in estimates for k, v in e.items()})}
+            columns = {k: v for name in (utility, *SHOWN) for k, v in estimate(case, name).items()}
+            paired = paired_table(case, {"alpha": self.alphas, "predictor": list(rules)})
+            return {"by_alpha": tidy_table(axes, columns), "paired": paired}
 
         arguments = list(rules.values()), self.alphas, {utility: self.aim()}
         plan = plan_folds(
@@ -48,9 +49,12 @@ def evaluate_fold(
     fold: Fold, rules: list[Rule], levels: Sequence[float], aim: dict[str, Utility]
 ) -> Arrays:
     """Return the measures of each rule at each level."""
-    split = fold.split()
+    split, (utility,) = fold.split(), aim
     fitted = split.training.fitted
-    precise = first_best(fitted.mean(split.X_test))
     paths = (fitted.map(partial(rule.path, levels=levels), split.X_test) for rule in rules)
-    measures = [set_measures(path, split.y_test, precise, aim) for path in paths]
-    return {name: np.stack([each[name] for each in measures]) for name in (*aim, *SHOWN)}
+    each = [measures_by_row(path, split.y_test, aim) for path in paths]
+    by_row = {name: np.stack([own.pop(name) for own in each], axis=1) for name in list(each[0])}
+    by_row[MERIT] = by_row[utility].swapaxes(1, 2)
+    result = {name: values.mean(axis=0) for name, values in by_row.items()}
+    shared = fold.shared_rows(split.test)
+    return result | variances_of_means(shared, by_row) if shared else result

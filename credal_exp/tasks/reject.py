@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from credal_exp.cache import Arrays
+from credal_exp.credal.arrays import Bools, Floats
 from credal_exp.credal.distances import Distance
 from credal_exp.credal.scores import Score
 from credal_exp.credal.ties import TIE, ascending
@@ -13,6 +14,7 @@ from credal_exp.evaluation.averages import ratio
 from credal_exp.evaluation.certainty import THRESHOLDS, best_and_scores, curve_tables
 from credal_exp.evaluation.folds import Fold, FoldTask, plan_folds
 from credal_exp.evaluation.plans import Plan
+from credal_exp.evaluation.standard_errors import MERIT, jackknife_variances
 from credal_exp.settings.methods import DistanceOptions
 from credal_exp.settings.score_options import ScoreOptions
 from credal_exp.settings.shared import Settings
@@ -42,13 +44,29 @@ def evaluate_fold(fold: Fold, distances: Sequence[Distance], scores: Sequence[Sc
     order = ascending(sureness)
     sureness = np.take_along_axis(sureness, order, axis=2)
     right = np.take_along_axis((best == split.y_test)[:, None], order, axis=2)
-    n = len(split.y_test)
+
+    def curves_of(kept: Bools) -> Arrays:
+        """Return the curves of some rows, at the same shares of rejections as those of all."""
+        shape, n = (*order.shape[:2], -1), len(kept)
+        curves = _curves(right[kept[order]].reshape(shape), sureness[kept[order]].reshape(shape))
+        steps = np.arange(n) * kept.sum() // n
+        return curves | {name: curves[name][..., steps] for name in ("accuracy", "chosen_score")}
+
+    shared = fold.shared_rows(split.test, reverse=True)
+    return _curves(right, sureness) | (jackknife_variances(shared, curves_of) if shared else {})
+
+
+def _curves(right: Bools, sureness: Floats) -> Arrays:
+    """Return the curves of (distances, scores, n) rows, which are in the order of rejection."""
+    n = right.shape[-1]
     # Entry r is about the rows that are left after r rejections; entry n about none.
     n_right = np.pad(right[..., ::-1].cumsum(axis=2)[..., ::-1], ((0, 0), (0, 0), (0, 1)))
     accuracy = ratio(n_right, np.arange(n, -1, -1))
     rejected = (sureness[:, :, None] <= THRESHOLDS[:, None] + TIE).sum(axis=3)
+    aurc = 1 - accuracy[..., :n].mean(axis=2)
     return {
-        "aurc": 1 - accuracy[..., :n].mean(axis=2),
+        "aurc": aurc,
+        MERIT: -aurc,
         "accuracy": accuracy[..., :n],
         "chosen_score": sureness,
         "threshold_accuracy": np.take_along_axis(accuracy, rejected, axis=2),

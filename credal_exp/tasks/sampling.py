@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from credal_exp.cache import Arrays
-from credal_exp.credal.arrays import Floats
+from credal_exp.credal.arrays import Bools, Floats
 from credal_exp.credal.distances import Distance
 from credal_exp.credal.scores import Score
 from credal_exp.credal.ties import TIE, ascending
@@ -15,6 +15,7 @@ from credal_exp.ensembles.fitted import FittedEnsemble
 from credal_exp.evaluation.certainty import THRESHOLDS, best_and_scores, curve_tables
 from credal_exp.evaluation.folds import Fold, FoldTask, Split, plan_folds
 from credal_exp.evaluation.plans import Plan
+from credal_exp.evaluation.standard_errors import MERIT, jackknife_variances
 from credal_exp.options import Count, option
 from credal_exp.settings.methods import DistanceOptions
 from credal_exp.settings.score_options import ScoreOptions
@@ -56,25 +57,34 @@ def evaluate_fold(
     split, pool_size = split._replace(training=rows, X_test=X_test), _pool_size(fold, len(order))
     batch = max(1, min(batch or _usual_batch(fold), pool_size))
 
-    curves = np.array(
-        [[_query(split, d, score, pool_size, batch) for score in scores] for d in distances]
+    queries = [_query(split, d, score, pool_size, batch) for d in distances for score in scores]
+    right, chosen_score = (
+        np.reshape(each, (len(distances), len(scores), *each[0].shape))
+        for each in zip(*queries, strict=True)
     )
-    accuracy, chosen_score = curves[:, :, 0], curves[:, :, 1]
 
     budget = pool_size // batch
     stops = chosen_score[:, :, None] > THRESHOLDS[:, None] + TIE
     stops[..., : budget // 100 + 1] = False
     stop, stopped = stops.argmax(axis=3), stops.any(axis=3)
-    whole = split.training.fitted
-    with_all = np.array([_accuracy(whole, d, split) for d in distances])[:, None, None]
-    at_stop = np.take_along_axis(accuracy, stop, axis=2)
-    return {
-        "mean_accuracy": accuracy.mean(axis=-1),
-        "accuracy": accuracy,
-        "chosen_score": chosen_score,
-        "threshold_accuracy": np.where(stopped, at_stop, with_all),
-        "used_budget": np.where(stopped, stop / max(budget, 1), 1.0),
-    }
+    right_with_all = np.array([_right(split.training.fitted, d, split) for d in distances])
+    used_budget = np.where(stopped, stop / max(budget, 1), 1.0)
+
+    def curves_of(kept: Bools) -> Arrays:
+        accuracy = right.mean(axis=-1, where=kept)
+        with_all = right_with_all.mean(axis=-1, where=kept)[:, None, None]
+        at_stop = np.take_along_axis(accuracy, stop, axis=2)
+        return {
+            "mean_accuracy": accuracy.mean(axis=-1),
+            MERIT: accuracy.mean(axis=-1),
+            "accuracy": accuracy,
+            "chosen_score": chosen_score,
+            "threshold_accuracy": np.where(stopped, at_stop, with_all),
+            "used_budget": used_budget,
+        }
+
+    result, shared = curves_of(np.ones(len(split.test), bool)), fold.shared_rows(split.test)
+    return result | jackknife_variances(shared, curves_of) if shared else result
 
 
 def _usual_batch(fold: Fold) -> int:
@@ -93,16 +103,18 @@ def _pool_size(fold: Fold, n_training: int | None) -> int:
     return (100 - START_PER_CENT) * (n_training or n) // 100
 
 
-def _query(split: Split, distance: Distance, score: Score, pool_size: int, batch: int) -> Floats:
-    """Return the test accuracy after each batch, and the mean score that the batch had."""
+def _query(
+    split: Split, distance: Distance, score: Score, pool_size: int, batch: int
+) -> tuple[Bools, Floats]:
+    """Return which test rows are predicted rightly after each batch, and the batch's mean score."""
     rows = split.training
     pool, labelled = np.split(np.arange(len(rows.y)), [pool_size])
-    accuracy, chosen_score = [], [np.nan]
+    right, chosen_score = [], [np.nan]
     while True:
         fitted = rows.part(labelled).fitted
-        accuracy.append(_accuracy(fitted, distance, split))
+        right.append(_right(fitted, distance, split))
         if len(pool) < batch:
-            return np.array([accuracy, chosen_score])
+            return np.array(right), np.array(chosen_score)
         _, (sureness,) = best_and_scores(fitted, rows.X[pool], distance, [score])
         chosen = ascending(sureness)[:batch]
         chosen_score.append(sureness[chosen].mean())
@@ -110,6 +122,6 @@ def _query(split: Split, distance: Distance, score: Score, pool_size: int, batch
         labelled, pool = np.append(labelled, pool[chosen]), np.delete(pool, chosen)
 
 
-def _accuracy(fitted: FittedEnsemble, distance: Distance, split: Split) -> float:
+def _right(fitted: FittedEnsemble, distance: Distance, split: Split) -> Bools:
     best, _ = best_and_scores(fitted, split.X_test, distance, [])
-    return float(np.mean(best == split.y_test))
+    return np.equal(best, split.y_test)

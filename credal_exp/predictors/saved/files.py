@@ -114,7 +114,7 @@ def read_model(folder: Path) -> Saved:
     """Return a saved model, once all of it has been checked."""
     deadline = time.monotonic() + SWAPPING_SECONDS
     try:
-        while os.path.isdir(folder) and time.monotonic() < deadline:
+        while os.path.exists(folder) and time.monotonic() < deadline:
             with suppress(FileNotFoundError, _Mismatch):
                 return _read(folder)
             time.sleep(0.01)

@@ -10,6 +10,7 @@ from scipy import stats
 from credal_exp.credal.arrays import Floats
 
 LEVEL = 0.05
+MOST_EXACT = 500  # data sets; the exact test takes their number cubed
 
 
 def mean_ranks(scores: pd.DataFrame) -> pd.Series:
@@ -38,11 +39,25 @@ def pairwise(scores: pd.DataFrame) -> pd.DataFrame:
 def signed_rank(leads: pd.Series) -> dict[str, float]:
     """Return the mean of one method's leads over another, its wins and losses, and Wilcoxon's p."""
     leads = leads.round(9)
-    untied = leads[leads != 0]
-    # Left to choose, SciPy enumerates permutations, slowly, when there are zeros or ties.
-    method = "exact" if len(untied) <= 50 else "asymptotic"
-    p = stats.wilcoxon(untied, method=method).pvalue if len(untied) else 1.0
+    p = wilcoxon(leads[leads != 0].to_numpy())
     return {"lead": leads.mean(), "wins": (leads > 0).sum(), "losses": (leads < 0).sum(), "p": p}
+
+
+def wilcoxon(leads: Floats) -> float:
+    """Return the share of all ways to sign the leads whose rank sum is as far from its mean.
+
+    SciPy's exact test assumes that there are no ties, and its test of permutations is slow.
+    """
+    if len(leads) > MOST_EXACT:
+        return float(stats.wilcoxon(leads, method="asymptotic").pvalue)
+    ranks = (2 * stats.rankdata(np.abs(leads))).astype(int)  # doubled, as tied ones end in a half
+    smaller_sum = min(ranks[leads > 0].sum(), ranks[leads < 0].sum())
+    chances = np.zeros(smaller_sum + 1)  # of each sum of the positive ranks, up to that one
+    chances[0] = 1
+    for rank in ranks:
+        chances[rank:] += chances[:-rank]
+        chances /= 2
+    return min(2 * float(chances.sum()), 1)
 
 
 def with_holm(tests: pd.DataFrame) -> pd.DataFrame:
