@@ -116,7 +116,7 @@ def test_the_set_valued_protocol_equals_a_plain_version(run):
     by_fold = folds.pivot(index="fold", columns="predictor", values="u65")
     for test in pd.read_csv("out/paired.csv").query("predictor != 'crf' != versus").itertuples():
         leads = by_fold[test.predictor] - by_fold[test.versus]
-        p = 2 * stats.t.sf(leads.mean() / leads.sem() / 1.5**0.5, 9) if leads.any() else 1
+        p = 2 * stats.t.sf(leads.mean() / leads.sem() / 2**0.5, 9) if leads.any() else 1
         assert_allclose([test.lead, test.p], [leads.mean(), p], atol=1e-4)
 
 

@@ -108,11 +108,10 @@ def test_errors_are_the_spread_between_samples_and_a_true_null_stands(simulate, 
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "pair", "n_rows"),
-    [("setvalued", ("ndc", "first"), 150), ("reject", ("sm", "random"), 150)],
+    [("setvalued", ("ndc", "first"), 70), ("reject", ("sm", "random"), 130)],
 )
 def test_a_lead_of_four_standard_errors_is_found_in_most_samples(simulate, task, pair, n_rows):
-    tests = leads(simulate(task, "task.repeats=4", n_rows)[1], *pair)
-    print(tests.lead.mean() / tests.lead.std(), (tests.p < 0.05).mean())
+    tests = leads(simulate(task, "task.repeats=2", n_rows)[1], *pair)
     assert 3 < tests.lead.mean() / tests.lead.std() <= 4
     assert (tests.p < 0.05).mean() > 0.5
 

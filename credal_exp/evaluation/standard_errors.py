@@ -1,7 +1,7 @@
 """How much a cross-validated mean would vary on another sample of rows, or of groups.
 
 The variance of a repeat's k folds, over k, estimates that. Repeats use the same rows again: they
-steady the estimate, and do not shrink it.
+steady the estimate, and do not divide it.
 
 Folds cannot show what comes from test rows that they share. That happens in the reject task, and
 with a test file. There the first repeat also measures the variance that its test rows cause, and
@@ -27,8 +27,9 @@ from credal_exp.evaluation.statistics import holm
 MERIT = "merit"  # the measure by which methods are compared: more is better, and they come last
 BLOCKS = 20
 # Two rows of different folds each help to predict the other, and the folds' variance counts that
-# once. So it falls short by a factor between 1, for a stable learner, and 2.
-MUTUAL_TRAINING = 1.5
+# once. So it falls short by a factor between 1, if only a row's own difficulty matters, and 2. In a
+# lead that difficulty cancels.
+MEAN_FACTOR, LEAD_FACTOR = 1.5, 2
 
 
 def variances_of_means(shared: SharedRows, by_row: Arrays) -> Arrays:
@@ -70,12 +71,25 @@ def estimate(case: Case, name: str, column: str | None = None) -> Arrays:
 
 def standard_error(values: Floats, of_shared_rows: Floats | None = None) -> Floats:
     """Return the standard error of the mean of (repeats, folds, …) values."""
+    factor = MEAN_FACTOR if of_shared_rows is None else 1
+    return np.sqrt(factor * _variance_of_a_repeat(values, of_shared_rows))
+
+
+def _error_of_leads(leads: Floats, of_shared_rows: Floats | None) -> Floats:
+    """Between methods that are much alike, most variance comes from random draws. Repeats do
+    average those away, and a test that ignored it would find nothing."""
+    (repeats, n_folds), variance = leads.shape[:2], _variance_of_a_repeat(leads, of_shared_rows)
+    if repeats > 1 and n_folds > 1:
+        of_draws = leads.mean(axis=1).var(axis=0, ddof=1)
+        variance = variance - (1 - 1 / repeats) * np.minimum(of_draws, variance)
+    return np.sqrt((LEAD_FACTOR if of_shared_rows is None else 1) * variance)
+
+
+def _variance_of_a_repeat(values: Floats, of_shared_rows: Floats | None) -> Floats:
+    if values.shape[1] == 1 and of_shared_rows is not None:  # one fold, and only the draws differ
+        return of_shared_rows + np.nan_to_num(_variance_of_mean(values[:, 0]))
     of_folds = mean(_variance_of_mean(values.swapaxes(0, 1)), axis=0)
-    if of_shared_rows is None:
-        return np.sqrt(MUTUAL_TRAINING * of_folds)
-    if values.shape[1] == 1:  # with one fold, only the repeats' random draws differ
-        return np.sqrt(of_shared_rows + np.nan_to_num(_variance_of_mean(values[:, 0])))
-    return np.sqrt(of_shared_rows + of_folds)
+    return of_folds if of_shared_rows is None else of_folds + of_shared_rows
 
 
 def paired_table(case: Case, axes: Mapping[str, Sequence[Any]]) -> pd.DataFrame:
@@ -90,7 +104,7 @@ def paired_table(case: Case, axes: Mapping[str, Sequence[Any]]) -> pd.DataFrame:
     if (cov := _stored(case, "covariance", (*merits.shape[2:], len(names)))) is not None:
         both = cov[..., first, first] + cov[..., second, second]
         shared = (both - 2 * cov[..., first, second]).clip(0)
-    lead, error = mean(leads), standard_error(leads, shared)
+    lead, error = mean(leads), _error_of_leads(leads, shared)
     p = 2 * stats.t.sf(np.abs(lead) / np.maximum(error, 1e-12), _degrees_of_freedom(case))
     labels, is_ahead = np.array(names, dtype=object), lead >= 0
     columns = {
