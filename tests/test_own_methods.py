@@ -213,18 +213,20 @@ def test_an_edit_of_the_file_or_of_its_helper_is_noticed(run, write):
         ("from late import k", "late.py"),
         ("import late; k = late.k", "later.py"),
         ("from tools.late import k", "tools/later.py"),
+        ("k = int(open('k.txt').read()[-1])", "k.txt"),
     ],
 )
-def test_an_edit_of_a_file_that_a_function_imports_is_noticed(run, write, line, file):
+def test_an_edit_of_a_file_that_a_function_imports_or_names_is_noticed(run, write, line, file):
     Path("tools").mkdir()
     Path("late.py").write_text("from later import k")
     Path("tools/late.py").write_text("from .later import k")
-    for name in ("later.py", "tools/later.py"):
+    for name in ("later.py", "tools/later.py", "k.txt"):
         Path(name).write_text("k = 0")
     for edit, is_cached in [("", False), ("", True), ("\nk = 1", False)]:
         for module in ("late", "later", "tools", "tools.late", "tools.later"):
             sys.modules.pop(module, None)
-        Path(file).write_text(Path(file).read_text() + edit)
+        if edit:
+            Path(file).write_text(Path(file).read_text() + edit)
         write(f"def f(members):\n    {line}\n    return members[:, k] >= 0\n")
         assert ("in the cache" in run(*SMALL, "rule=mine:f")) == is_cached
 

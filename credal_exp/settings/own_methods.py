@@ -123,7 +123,8 @@ def load(key: str, method: MethodName, is_factory: bool = False) -> OwnMethod:
     files, libraries = _imported_by([Path(str(module.__file__)) for module in modules])
     libraries.add(target.replace(":", ".").partition(".")[0])
     sources = [Path(file).read_bytes() for file in files]
-    causes = target, arguments, sources, [_installation(name) for name in sorted(libraries)]
+    installed = [_installation(name) for name in sorted(libraries)]
+    causes = target, arguments, sources, installed, _data_files([repr(arguments), *sources])
     digest = hashlib.sha256(repr(causes).encode()).hexdigest()
     return replace(loading, files=files, place=_place(definition), pickled=pickled, digest=digest)
 
@@ -217,14 +218,33 @@ def _imported_by(loaded: list[Path]) -> tuple[tuple[str, ...], set[str]]:
 def _imports(file: Path) -> Iterator[tuple[list[Path], list[str]]]:
     """Yield the parts of each name that a file imports, with the folders in which it may start."""
     everywhere = [Path(folder).absolute() for folder in sys.path]
+    for node in _nodes(file.read_bytes()):
+        if isinstance(node, ast.Import):
+            yield from ((everywhere, each.name.split(".")) for each in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            folders = list(file.parents[node.level - 1 : node.level]) or everywhere
+            package = node.module.split(".") if node.module else []
+            yield from ((folders, [*package, each.name]) for each in node.names)
+
+
+def _data_files(sources: list[str | bytes]) -> list[tuple[str, int]]:
+    """Return the files whose paths stand in some code, each with the time of its last change."""
+    texts = {
+        node.value
+        for source in sources
+        for node in _nodes(source)
+        if isinstance(node, ast.Constant) and isinstance(node.value, str)
+    }
+    changes = []
+    for text in sorted(texts):
+        with suppress(OSError, ValueError):  # most texts are no path
+            changes += [(text, Path(text).stat().st_mtime_ns)] if Path(text).is_file() else []
+    return changes
+
+
+def _nodes(source: str | bytes) -> Iterator[ast.AST]:
     with suppress(SyntaxError):  # Python reports that, if the file is ever imported
-        for node in ast.walk(ast.parse(file.read_bytes())):
-            if isinstance(node, ast.Import):
-                yield from ((everywhere, each.name.split(".")) for each in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                folders = list(file.parents[node.level - 1 : node.level]) or everywhere
-                package = node.module.split(".") if node.module else []
-                yield from ((folders, [*package, each.name]) for each in node.names)
+        yield from ast.walk(ast.parse(source))
 
 
 def _installation(package: str) -> float | None:
