@@ -130,6 +130,16 @@ def test_a_resampled_class_of_measurements_is_copies(seed, width, n_rows, form):
     assert_array_equal(copies_in(form(X), np.arange(400) // 200), pd.factorize(rows)[0])
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_series_of_one_artist_in_one_year_are_natural_but_uneven_copies_of_measurements_not(seed):
+    random = np.random.default_rng(seed)
+    artist = random.zipf(1.3, 2000) % 300
+    year, y = (random.integers(n, size=300)[artist] for n in (23, 3))
+    copies = copies_in(np.c_[artist, year], y)
+    assert copies is None or len(set(copies)) > 0.9 * len(y)
+    assert len(set(copies_in(random.normal(size=(300, 3))[artist], y))) == len(set(artist))
+
+
 def test_a_coarse_table_that_is_appended_to_itself_is_copies_but_a_full_design_is_not():
     X, y = answers(300).to_numpy() % 3, np.arange(300) % 2
     assert copies_in(X, y) is None

@@ -61,24 +61,29 @@ def _natural_classes(X: Any, y: Ints, patterns: Ints) -> Bools:
     """
     counts = np.bincount(patterns)
     is_varied = len(counts) >= FEWEST_PATTERNS
-    if X.shape[1] == 1 and is_varied and (next(_columns(X)) % 1 > 0).any():
-        return np.zeros(y.max() + 1, dtype=bool)  # shuffling one measurement could show nothing
-
+    # Resampling repeats rows evenly. Categories that go together, such as an artist and a year, do
+    # so very unevenly, and far more often than shuffled ones.
+    cells, sizes = np.unique(y * len(y) + patterns, return_counts=True)
+    by_class = pd.Series(sizes).groupby(cells // len(y))
+    dispersion = (by_class.var() / by_class.mean()).reindex(range(y.max() + 1))
     all_pairs = _equal_pairs(np.zeros_like(y), y)
-    needed = np.maximum(_equal_pairs(patterns, y) / TIMES_CHANCE, 1)
-    by_chance, possible_patterns = all_pairs.copy(), 1.0
+    needed = _equal_pairs(patterns, y) / TIMES_CHANCE
+    needed_of_categories = needed / np.fmax(dispersion.to_numpy(), 1)
+
+    by_chance, possible_patterns, has_fractions = all_pairs.copy(), 1.0, False
     for column in _columns(X):
         codes, values = pd.factorize(column, use_na_sentinel=False)
         by_chance *= _equal_pairs(codes, y) / np.maximum(all_pairs, 1)
         possible_patterns *= len(values)
-        if (by_chance < needed).all():
+        has_fractions |= bool((values % 1 > 0).any())
+        if (by_chance < 1).all():
             break
-    is_explained = by_chance >= needed
+    is_explained = by_chance >= np.maximum(needed if has_fractions else needed_of_categories, 1)
 
     # Shuffling cannot expose a class that is one row many times, but the most varied class shows
-    # whether the features are coarse at all.
-    classes_of_patterns = np.unique(y * len(y) + patterns) // len(y)
-    are_coarse = is_explained[np.bincount(classes_of_patterns).argmax()]
+    # whether the features are coarse at all. Nor can it expose anything in one measurement.
+    is_one_measurement = X.shape[1] == 1 and is_varied and has_fractions
+    are_coarse = by_chance[by_class.size().idxmax()] >= 1 and not is_one_measurement
 
     # Chance does not repeat every row equally often, as appending a table to itself does. A design
     # that has all combinations of its levels does.
