@@ -19,6 +19,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import KFold
 
 import credal_exp as ce
+from credal_exp.credal.conformal import Conformal
 from credal_exp.errors import UserError
 from credal_exp.predictors.saved.files import write_files
 from credal_exp.predictors.saved.packing import from_format_1
@@ -262,3 +263,12 @@ def test_nothing_is_unpacked_beyond_the_size_of_the_files(change, tmp_path, monk
     monkeypatch.setattr(np, "load", pytest.fail)
     with pytest.raises(UserError, match="the limit is its files' own size"):
         ce.load_model(tmp_path)
+
+
+def test_conformal_sets_of_format_1_always_hold_the_best_class():
+    rule = {"is": "best class", "distance": {"is": "sqe"}, "costs": None, "weights": None}
+    tree = {"is": "conformal", "rule": rule, "levels": [0.0], "thresholds": [0.1, 0.5]}
+    assert from_format_1(tree)["always_best"]
+    scores, thresholds = np.array([[0.2, 0.3]]), np.array(tree["thresholds"])
+    sets = [Conformal(None, [], thresholds, always).within(scores) for always in (True, False)]
+    assert_array_equal(sets, [[[True, True]], [[False, True]]])
