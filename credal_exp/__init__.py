@@ -15,43 +15,43 @@ if TYPE_CHECKING:
     from credal_exp.credal.scores import robust_score as robust_score
     from credal_exp.credal.sets import CredalSet as CredalSet
     from credal_exp.credal.utilities import bayes_set as bayes_set
-    from credal_exp.ensembles.forest import Forest as Forest
-    from credal_exp.predictors.baselines import CautiousForest as CautiousForest
-    from credal_exp.predictors.baselines import NDCClassifier as NDCClassifier
-    from credal_exp.predictors.calibrated import CalibratedSetClassifier as CalibratedSetClassifier
-    from credal_exp.predictors.credal import CredalClassifier as CredalClassifier
-    from credal_exp.predictors.saved.files import load_model as load_model
-    from credal_exp.predictors.saved.files import save_model as save_model
-    from credal_exp.predictors.scorers import u65_scorer as u65_scorer
-    from credal_exp.predictors.scorers import u80_scorer as u80_scorer
+    from credal_exp.ensembles.forest.estimator import Forest as Forest
+    from credal_exp.models.baselines import CautiousForest as CautiousForest
+    from credal_exp.models.baselines import NDCClassifier as NDCClassifier
+    from credal_exp.models.calibrated import CalibratedSetClassifier as CalibratedSetClassifier
+    from credal_exp.models.credal import CredalClassifier as CredalClassifier
+    from credal_exp.models.saved.files import load_model as load_model
+    from credal_exp.models.saved.files import save_model as save_model
+    from credal_exp.models.scorers import u65_scorer as u65_scorer
+    from credal_exp.models.scorers import u80_scorer as u80_scorer
     from credal_exp.run.stored import load_run as load_run
     from credal_exp.safety.program import choose_answers as choose_answers
 
 _HOMES = {
-    "CalibratedSetClassifier": "predictors.calibrated",
-    "CautiousForest": "predictors.baselines",
-    "CredalClassifier": "predictors.credal",
+    "CalibratedSetClassifier": "models.calibrated",
+    "CautiousForest": "models.baselines",
+    "CredalClassifier": "models.credal",
     "CredalSet": "credal.sets",
-    "Forest": "ensembles.forest",
-    "NDCClassifier": "predictors.baselines",
+    "Forest": "ensembles.forest.estimator",
+    "NDCClassifier": "models.baselines",
     "bayes_set": "credal.utilities",
     "certainty_score": "credal.scores",
     "choose_answers": "safety.program",
     "contamination_set": "credal.hulls",
     "interval_set": "credal.intervals",
-    "load_model": "predictors.saved.files",
+    "load_model": "models.saved.files",
     "load_run": "run.stored",
     "quantile_set": "credal.hulls",
     "representative": "credal.distances",
     "robust_score": "credal.scores",
-    "save_model": "predictors.saved.files",
-    "u65_scorer": "predictors.scorers",
-    "u80_scorer": "predictors.scorers",
+    "save_model": "models.saved.files",
+    "u65_scorer": "models.scorers",
+    "u80_scorer": "models.scorers",
 }
 __all__ = list(_HOMES)
 
 # These need PyTorch or matplotlib, so `import *` leaves them out.
-_HOMES |= {"draw_members": "ensembles.neural.drawing", "plot_simplex": "report.triangle"}
+_HOMES |= {"draw_members": "ensembles.neural.drawing", "plot_simplex": "report.pages.simplex"}
 
 
 def __getattr__(name: str) -> Any:

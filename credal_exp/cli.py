@@ -61,8 +61,8 @@ def _run(
     if not (arguments.cfg or arguments.help or WITHOUT_WORKERS.intersection(arguments.overrides)):
         prepare_workers()
     from credal_exp.command.composing import as_yaml, request
-    from credal_exp.command.running import run_all
-    from credal_exp.command.task_help import options_text
+    from credal_exp.command.groups import options_text
+    from credal_exp.command.jobs import run_all
 
     if when_loaded:
         when_loaded()

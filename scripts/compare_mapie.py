@@ -13,8 +13,8 @@ from mapie.classification import SplitConformalClassifier
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from credal_exp.credal.utilities import contains_truth
-from credal_exp.evaluation.folds import Fold
 from credal_exp.run.csv_files import write_csv
+from credal_exp.tasks.folds import Fold
 from credal_exp.tasks.setvalued import nested
 from scripts.plans import units_of
 

@@ -7,8 +7,8 @@ import time
 from pathlib import Path
 
 from credal_exp import cli
-from credal_exp.data.catalogue import CATALOGUE
-from credal_exp.data.downloads import DownloadError, authors_file
+from credal_exp.datasets.catalogue import CATALOGUE
+from credal_exp.datasets.downloads import DownloadError, authors_file
 from credal_exp.locations import user_cache
 
 # Each run, and the files of the paper that it makes. The other presets are parts of these runs.

@@ -1,5 +1,5 @@
 import gc
-import os
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -10,14 +10,10 @@ from sklearn.datasets import load_iris
 
 from credal_exp import cli
 from credal_exp.__main__ import GC_THRESHOLD
-from credal_exp.data import downloads
-from credal_exp.data.catalogue import CATALOGUE
-from credal_exp.locations import user_cache
+from credal_exp.datasets import downloads
+from credal_exp.datasets.catalogue import CATALOGUE
+from tests.helpers import DATA_DIR, MINE, outside_data
 from tests.server import serving
-
-ROOT = Path(__file__).parents[1]
-DATA_DIR = Path(os.environ.get("DATA_DIR") or user_cache("data")).expanduser().absolute()
-QUICK = ("ensemble.n_estimators=12", "n_jobs=1")
 
 gc.set_threshold(GC_THRESHOLD)
 settings.register_profile(
@@ -28,13 +24,6 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
-
-
-def outside_data(name):
-    """Return a file or folder of `DATA_DIR`, which is not ours to ship. Skip if it is not there."""
-    if not (DATA_DIR / name).exists():
-        pytest.skip(f"needs {name} in DATA_DIR")
-    return DATA_DIR / name
 
 
 @pytest.fixture
@@ -108,3 +97,19 @@ def server(monkeypatch):
 @pytest.fixture
 def Xy(iris):
     return iris.drop(columns="species"), iris.species
+
+
+@pytest.fixture
+def write(run, monkeypatch):
+    """Write `mine.py`, and forget the last one, as a new process would."""
+    monkeypatch.setattr(sys, "path", [*sys.path])
+
+    def files(mine=MINE, helper="def g65(k):\n    return 1.6 / k - 0.6 / k**2\n"):
+        for name, source in (("mine", mine), ("my_helper", helper)):
+            Path(f"{name}.py").write_text(source)
+            sys.modules.pop(name, None)
+
+    files()
+    yield files
+    for name in ("mine", "my_helper"):
+        sys.modules.pop(name, None)

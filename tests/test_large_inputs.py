@@ -14,14 +14,14 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 from openpyxl import Workbook
 from scipy.optimize import linprog
 
 import credal_exp as ce
-from credal_exp.credal.work import mapped, on_threads, part_of_work, reporting
-from credal_exp.data.limits import LIMITS
-from tests.conftest import QUICK
+from credal_exp.schema.table import LIMITS
+from credal_exp.threads import counting, mapped, on_jobs
+from tests.helpers import QUICK
 
 
 def rows(n, width=6):
@@ -38,25 +38,39 @@ def peak_megabytes(call):
         tracemalloc.stop()
 
 
-@given(n=st.integers(1, 12), threads=st.integers(1, 3))
-def test_pieces_come_in_order_and_report_their_share(n, threads):
-    shares = []
-    with reporting(shares.append), on_threads(threads):
-        with part_of_work(0.5):
-            assert list(mapped(str, range(n))) == list(map(str, range(n)))
-        list(mapped(str, range(2)))
-    assert_allclose(shares, [*np.arange(1, n + 1) / (2 * n), 0.75, 1])
+@given(n=st.integers(2, 12), threads=st.integers(1, 3))
+def test_pieces_come_in_order_and_the_outermost_are_counted(n, threads):
+    counts, seen = {}, []
+
+    def piece(number):
+        return list(mapped(str, [number] * 3))
+
+    with counting(counts), on_jobs(threads):
+        for number, result in enumerate(mapped(piece, range(n))):
+            assert result == [str(number)] * 3
+            seen.append(dict(counts))
+    assert seen == [{"blocks": (number, n)} for number in range(n)]
+    assert counts == {}
 
 
 @pytest.mark.parametrize(
-    "model", [ce.CredalClassifier(ce.Forest(10), cv=3), ce.CalibratedSetClassifier(10)]
+    ("model", "kinds"),
+    [
+        (ce.CredalClassifier(ce.Forest(10), cv=3), {"folds": 3}),
+        (ce.CalibratedSetClassifier(10), {"forests": 5, "other learners": 7, "folds": 5}),
+    ],
 )
-def test_a_fit_reports_steady_progress(model):
-    shares = []
-    with reporting(shares.append):
+def test_a_fit_counts_its_pieces(model, kinds):
+    seen = set()
+
+    class Watched(dict):
+        def __setitem__(self, kind, count):
+            seen.add((kind, *count))
+            super().__setitem__(kind, count)
+
+    with counting(Watched()):
         model.fit(*rows(400))
-    assert (np.diff(shares) > -1e-9).all()
-    assert np.diff([0, *shares, 1]).max() < 0.3
+    assert {(kind, done, n) for kind, n in kinds.items() for done in range(n)} <= seen
 
 
 def test_threads_change_no_prediction_and_never_run_a_users_rule():
@@ -147,7 +161,7 @@ def test_a_curve_of_many_rows_has_at_most_400_points(run):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
-def test_a_long_fit_shows_the_time_left_and_stops_at_ctrl_c(tmp_path):
+def test_a_long_fit_shows_its_progress_and_stops_at_ctrl_c(tmp_path):
     import pty
     import termios
 
@@ -157,7 +171,7 @@ def test_a_long_fit_shows_the_time_left_and_stops_at_ctrl_c(tmp_path):
     termios.tcsetwinsize(theirs, (24, 100))
     call = [sys.executable, "-m", "credal_exp", "task=train", "dataset=t.parquet", "out=out"]
     process = subprocess.Popen(
-        [*call, "ensemble.n_estimators=10000"],
+        [*call, "task.model=credal", "ensemble.n_estimators=10000"],
         cwd=tmp_path,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         stdout=theirs,
@@ -166,7 +180,7 @@ def test_a_long_fit_shows_the_time_left_and_stops_at_ctrl_c(tmp_path):
     os.close(theirs)
     try:
         shown = b""
-        while not re.search(rb"learning: \d\d:\d\d gone, [\d:]+ left", shown):
+        while not re.search(rb"learning, \d\d:\d\d gone: 0 of 10 folds, \d+ of \d+ batches", shown):
             shown += os.read(ours, 1000)
         process.send_signal(signal.SIGINT)
         assert process.wait(timeout=20) == 130

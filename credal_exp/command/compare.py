@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 
 from credal_exp.errors import UserError
-from credal_exp.evaluation.plans import Plan
-from credal_exp.options import Location, Options, Some, option
-from credal_exp.report.sweep import HEADLINES
+from credal_exp.options.base import Location, Options, Some, option
+from credal_exp.report.pages.compare import HEADLINES
 from credal_exp.run.stored import Run, result_settings
+from credal_exp.tasks.plans import Plan
 
 Defaults = Callable[[dict[str, Any]], dict[str, Any]]
 

@@ -1,21 +1,24 @@
 """The keys that choose a group of options, and the whole configuration that follows from them."""
 
-from collections.abc import Mapping
+import textwrap
+from collections.abc import Iterator, Mapping
+from inspect import get_annotations
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from credal_exp.command.compare import Compare
+from credal_exp.command.compare import Compare, spelled
+from credal_exp.command.help import TASK_TITLES, preset_title, presets
 from credal_exp.credal.checks import unknown
 from credal_exp.errors import UserError
-from credal_exp.options import Options
-from credal_exp.settings.backends import BACKENDS
-from credal_exp.settings.own_ensemble import OwnEnsembleOptions
-from credal_exp.settings.own_methods import is_own
-from credal_exp.settings.shared import ENSEMBLES, Settings
+from credal_exp.options.base import Options
+from credal_exp.options.ensembles import OwnEnsembleOptions
+from credal_exp.options.own_methods import is_own
+from credal_exp.options.shared import BACKENDS, ENSEMBLES, Settings
 from credal_exp.tasks import PROTOCOLS
 
 Checked = TypeVar("Checked", bound=Options)
+INDENT, WIDTH = 36, 100
 
 
 class Report(Options):
@@ -84,3 +87,40 @@ def _checked(model: type[Checked], values: dict[str, Any], prefix: str) -> Check
             raise UserError(unknown("key", name, known)) from error
         problem = first["msg"].removeprefix("Value error, ").replace("Input", "it")
         raise UserError(f"{name}={first['input']}: {problem}") from error
+
+
+def options_text(config: dict[str, Any]) -> str:
+    """Return the options of the task, the ensemble and the backend that `config` names."""
+    defaults, name = defaults_for(config), config["task"]["name"]
+    lines = [f"task={name}: {TASK_TITLES[name]}"]
+    lines += _described(options_of("task", name), defaults["task"], "task.")
+    lines += ["", "for all tasks, where they have an effect:", *_described(Settings, defaults, "")]
+    for group in ("ensemble", "backend"):
+        choices: dict[str, Any] = {
+            **GROUPS[group],
+            **({"module:name": OwnEnsembleOptions} if group == "ensemble" else {}),
+        }
+        chosen = defaults[group]["name"]
+        lines += ["", f"{group}= takes:", *(_line(n, _title(c)) for n, c in choices.items())]
+        if own := list(_described(options_of(group, chosen), defaults[group], f"{group}.")):
+            lines += ["", f"with {group}={chosen}:", *own]
+    lines += ["", "experiment= takes:", *(_line(n, preset_title(n)) for n in presets("experiment"))]
+    return "\n".join(lines)
+
+
+def _described(options: type[Options], defaults: dict[str, Any], prefix: str) -> Iterator[str]:
+    """Yield the options that a class defines itself, and then those that it inherits."""
+    fields = options.model_fields
+    for name in dict.fromkeys(name for cls in options.__mro__ for name in get_annotations(cls)):
+        if name in fields and (description := fields[name].description):
+            yield _line(f"{prefix}{name}={spelled(defaults[name])}", description)
+
+
+def _title(options: type[Options]) -> str:
+    return str(options.__doc__).splitlines()[0]
+
+
+def _line(head: str, text: str) -> str:
+    body = textwrap.fill(text, WIDTH, initial_indent=" " * INDENT, subsequent_indent=" " * INDENT)
+    head = f"  {head} "
+    return head + body[len(head) :] if len(head) <= INDENT else f"{head.rstrip()}\n{body}"

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from credal_exp.command.composing import Call
 from credal_exp.command.groups import checked
 from credal_exp.errors import UserError
-from credal_exp.evaluation.plans import Plan, Task
-from credal_exp.options import Options
+from credal_exp.options.base import Options
+from credal_exp.options.shared import Settings
 from credal_exp.run.folder import check_writable
 from credal_exp.run.stored import CIRCUMSTANCES
-from credal_exp.settings.shared import Settings
+from credal_exp.tasks.plans import Plan, Task
 
 ALWAYS_WELCOME = ("task", "experiment", "seed", "source", *CIRCUMSTANCES)
 

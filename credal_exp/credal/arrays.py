@@ -1,6 +1,6 @@
 """Array types, the decorator for compiled kernels, and working through rows in blocks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
@@ -8,11 +8,10 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from credal_exp.credal.work import mapped
-
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
+Features = Any  # an (n, P) array, or a table or sparse matrix that the members take
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 BLOCK_VALUES = 1 << 18  # 2 MB: temporaries stay in the processor's cache
@@ -49,11 +48,12 @@ def map_row_blocks(
     n_rows: int,
     values_per_row: int,
     values: int = BLOCK_VALUES,
+    mapper: Callable[..., Iterator[NDArray[Any]]] = map,
 ) -> NDArray[Any]:
     """Return the results of `function` for each block of rows, as one array."""
     if len(pieces := blocks(n_rows, values_per_row, values)) == 1:
         return function(pieces[0])
-    for rows, part in zip(pieces, mapped(function, pieces), strict=True):
+    for rows, part in zip(pieces, mapper(function, pieces), strict=True):
         if not rows.start:
             result = np.empty((n_rows, *part.shape[1:]), part.dtype)
         result[rows] = part

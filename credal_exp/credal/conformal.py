@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from credal_exp.credal.arrays import Bools, Floats, Ints, blockwise
-from credal_exp.credal.centred import CentredMembers
 from credal_exp.credal.checks import check_choice, check_fraction
 from credal_exp.credal.deciders import Evidence, Fitted, HeldOut, RuleDecider, UnfittedDecider
+from credal_exp.credal.hulls import CentredMembers
 from credal_exp.credal.rules import NESTED_RULES, CredalRule, Rule
 from credal_exp.credal.ties import TIE, is_best
 

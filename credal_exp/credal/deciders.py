@@ -10,21 +10,28 @@ from numpy.typing import NDArray
 
 from credal_exp.credal.arrays import Bools, Floats, Ints, blockwise
 from credal_exp.credal.belief import IMPRECISION, LARGEST_SET, cautious_sets
-from credal_exp.credal.centred import CentredMembers
 from credal_exp.credal.costs import Costs
 from credal_exp.credal.distances import Convex, SquaredEuclidean
+from credal_exp.credal.hulls import CentredMembers
 from credal_exp.credal.pooling import without_noise
 from credal_exp.credal.rules import FunctionRule, Rule
 from credal_exp.credal.sets import CredalSet
-from credal_exp.credal.utilities import Utility, bayes_set
-from credal_exp.credal.work import part_of_work
+from credal_exp.credal.ties import first_best
+from credal_exp.credal.utilities import Utility, bayes_set, utilities
+
+# Steps of 0.05, except at 0.55, 0.8 and 0.9. There the published runs kept one member fewer
+# than (31) says, through rounding, and these values do the same on purpose.
+PAPER_GRID = (
+    *(0.0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45),
+    *(0.5, 0.56, 0.6, 0.65, 0.7, 0.75, 0.81, 0.85, 0.91, 0.95),
+)
 
 
 class Decider(ABC):
     """From what an ensemble says of n rows to (n, K) sets.
 
-    It `reads` the (n, M, K) `members`, the (n, M, K) `counts` of their leaves, or their (n, K)
-    `mean`.
+    It `reads` the (n, M, K) `members`, the (n, M, K) `counts` of their leaves, their (n, K) `mean`,
+    or the (n, K) `sets` of a classifier that makes its own.
     """
 
     reads: ClassVar[str] = "members"
@@ -101,6 +108,16 @@ class CautiousSet(Decider):
 
     def predict(self, counts: Floats) -> Bools:
         return cautious_sets(counts, self.s, self.largest)
+
+
+@dataclass(frozen=True)
+class OwnSets(Decider):
+    """The sets of a classifier, as they are."""
+
+    reads = "sets"
+
+    def predict(self, sets: Any) -> Bools:
+        return sets
 
 
 @dataclass(frozen=True)
@@ -202,9 +219,34 @@ def fit_deciders(
     evidence: dict[int, list[Evidence]] = {i: [] for i in unfitted}
     for rows in held_out if unfitted else ():
         for i, decider in unfitted.items():
-            with part_of_work(0):
-                evidence[i].append(decider.evidence(rows))
+            evidence[i].append(decider.evidence(rows))
     return [
         Fitted(d) if isinstance(d, Decider) else d.fitted(evidence[i], n_classes)
         for i, d in enumerate(deciders)
     ]
+
+
+@dataclass(frozen=True)
+class Tuning(UnfittedDecider):
+    """A rule at its level of greatest mean utility; on a tie, the first."""
+
+    rule: Rule
+    levels: Sequence[float]
+    utility: Utility
+
+    def evidence(self, rows: HeldOut) -> Evidence:
+        """Return the rows' weighted utility at each level and their weight; their sets at each
+        level, as bits; and their classes."""
+        path = self.rule.path(rows.members, self.rule.equivalent_levels(self.levels, rows.share))
+        sums = np.append(rows.weights @ utilities(path, rows.y, self.utility), rows.weights.sum())
+        return sums, np.packbits(path.reshape(len(path), -1), axis=1), rows.y
+
+    def fitted(self, evidence: list[Evidence], n_classes: int) -> Fitted:
+        if not evidence:
+            return Fitted(AtLevel(self.rule, float(self.levels[0])))
+        sums, paths, y = zip(*evidence, strict=True)
+        total = np.sum(sums, axis=0)
+        best = int(first_best(total[:-1] / total[-1]))
+        own = slice(best * n_classes, (best + 1) * n_classes)
+        sets = np.concatenate([np.unpackbits(bits, axis=1)[:, own].astype(bool) for bits in paths])
+        return Fitted(AtLevel(self.rule, float(self.levels[best])), (sets, np.concatenate(y)))

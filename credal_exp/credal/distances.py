@@ -12,9 +12,8 @@ from scipy.special import rel_entr, softmax, xlogy
 
 from credal_exp.credal import convex
 from credal_exp.credal.arrays import Floats, blockwise, kernel
-from credal_exp.credal.centres import divergence_centre, median_centre
+from credal_exp.credal.centres import divergence_centre, median_centre, minkowski_centre
 from credal_exp.credal.checks import check_members, check_weights, unknown
-from credal_exp.credal.minkowski import minkowski_centre
 from credal_exp.credal.ties import first_best
 
 FLOOR = 1e-10

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from credal_exp.credal.arrays import Bools, Floats, Ints, blockwise, kernel
 from credal_exp.credal.checks import check_fraction, check_members, check_weights
 from credal_exp.credal.costs import Costs
-from credal_exp.credal.distances import FLOOR, DistanceLike, as_distance, average
+from credal_exp.credal.distances import FLOOR, Distance, DistanceLike, as_distance, average
 from credal_exp.credal.entropy import entropy, greatest_entropy_on_hulls
-from credal_exp.credal.exact import first_win
-from credal_exp.credal.games import admissibility_ranks, maximality_ranks
+from credal_exp.credal.games import admissibility_ranks, first_win, maximality_ranks
+from credal_exp.credal.intervals import Intervals
 from credal_exp.credal.sets import CredalSet
 from credal_exp.credal.ties import ascending
 
@@ -210,3 +210,50 @@ def _lined_up(centre: Floats, members: Floats, order: Ints) -> Floats:
             for k in range(K):
                 points[i, rank + 1, k] = members[i, m, k]
     return points
+
+
+def vacuous_at(credal: CredalSet, rows: Bools) -> CredalSet:
+    """Return the credal sets, but with all distributions in those of some rows."""
+    if not rows.any():
+        return credal
+    if not isinstance(credal, Hull):
+        blank = rows[:, None]
+        return Intervals(np.where(blank, 0, credal.lower), np.where(blank, 1, credal.upper))
+    _, V, K = credal.points.shape
+    places = np.arange(max(V, K))
+    points = credal.points.take(places % V, axis=1)
+    points[rows] = np.eye(K)[places % K]
+    return Hull(points, credal.mean)
+
+
+@dataclass(frozen=True, eq=False)
+class CentredMembers:
+    """The (n, M, K) members of some rows, under a distance. Each part is computed on first use."""
+
+    members: Floats
+    distance: Distance
+    weights: Floats | None = None
+
+    @property
+    def centre(self) -> Floats:
+        """p*, as (n, K)."""
+        return self._located[0]
+
+    @property
+    def distances(self) -> Floats:
+        """d(p*, member), as (n, M)."""
+        return self._located[1]
+
+    @cached_property
+    def mean(self) -> Floats:
+        """The members' mean, as (n, K)."""
+        return average(self.members)
+
+    @cached_property
+    def hull(self) -> Hull:
+        """The hull of p* and all members, nearest first (30), from which every set is cut."""
+        return Hull(lined_up(self.centre, self.members, self.distances), self.mean)
+
+    @cached_property
+    def _located(self) -> tuple[Floats, Floats]:
+        return self.distance.locate(self.members, self.weights)

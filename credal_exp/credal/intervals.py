@@ -7,8 +7,11 @@ from credal_exp.credal.arrays import Bools, Floats, map_row_blocks
 from credal_exp.credal.checks import SUM_TOLERANCE
 from credal_exp.credal.costs import Costs
 from credal_exp.credal.entropy import greatest_entropy_on_intervals, least_entropy_on_intervals
-from credal_exp.credal.exact import wins_on_intervals
-from credal_exp.credal.games import admissible_on_intervals, greatest_on_intervals
+from credal_exp.credal.games import (
+    admissible_on_intervals,
+    greatest_on_intervals,
+    wins_on_intervals,
+)
 from credal_exp.credal.sets import CredalSet
 from credal_exp.credal.ties import RESIDUE, TIE
 

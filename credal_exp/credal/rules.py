@@ -12,11 +12,10 @@ from typing import Any
 import numpy as np
 
 from credal_exp.credal.arrays import Bools, Floats, blockwise
-from credal_exp.credal.centred import CentredMembers
 from credal_exp.credal.checks import check_choice, check_fraction, check_sets
 from credal_exp.credal.costs import Costs, best_class
 from credal_exp.credal.distances import Distance, SquaredEuclidean
-from credal_exp.credal.hulls import Hull, kept_members
+from credal_exp.credal.hulls import CentredMembers, Hull, kept_members
 from credal_exp.credal.intervals import Intervals
 from credal_exp.credal.sets import TIE_RULES, CredalSet
 from credal_exp.errors import blamed_on

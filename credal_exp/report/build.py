@@ -6,7 +6,8 @@ from pathlib import Path
 
 import matplotlib
 
-from credal_exp.report import (
+from credal_exp.report.glossary import Glossary
+from credal_exp.report.pages import (
     alpha,
     compare,
     curves,
@@ -17,13 +18,11 @@ from credal_exp.report import (
     setvalued,
     simplex,
 )
-from credal_exp.report.glossary import Glossary
-from credal_exp.report.latex import latex
-from credal_exp.report.page import Page
 from credal_exp.report.parts import CsvFile, Opening, Part, Picture, PrintedTable
-from credal_exp.report.rendering import save_pictures
-from credal_exp.report.style import STYLE
-from credal_exp.report.tables import markdown
+from credal_exp.report.rendering.latex import latex
+from credal_exp.report.rendering.markup import Page, markdown
+from credal_exp.report.rendering.pictures import save_pictures
+from credal_exp.report.rendering.style import STYLE
 from credal_exp.run.csv_files import write_csv
 from credal_exp.run.stored import Run
 from credal_exp.run.workers import Backend

@@ -9,6 +9,8 @@ import pandas as pd
 from credal_exp.credal.utilities import rewards
 from credal_exp.report import terms
 from credal_exp.report.terms import Term
+from credal_exp.run.stored import Run
+from credal_exp.wording import and_list, count_of
 
 PREDICTOR = re.compile(r"(?P<base>.+?)(?P<oob>-oob)?(@(?P<coverage>0\.\d+))?")
 CREDAL = re.compile(
@@ -187,3 +189,26 @@ def _measure(name: str) -> Term:
         meaning = terms.UTILITY.format(f"{100 * rewards(name, 2)[2]:.0f}")
         return Term(name.upper(), meaning, in_per_cent=True)
     return Term(name, "The mean of your own utility of the sets.", in_per_cent=True)
+
+
+def name_of(data: dict[str, Any]) -> str:
+    """Return the name of one of a run's data sets. A user's could be any word, so it is quoted."""
+    return f"“{data['name']}”" if data["source"] in ("file", "saved model") else data["name"]
+
+
+def data_of(run: Run) -> str:
+    """Return the names of a few data sets, or else their number."""
+    names = list(dict.fromkeys(map(name_of, run.record["datasets"])))
+    return and_list(names) if 0 < len(names) <= 3 else count_of(len(names), "data set")
+
+
+def splits_of(run: Run) -> str:
+    """Return how the rows to score on were held out."""
+    repeats = run.config["task"].get("repeats", 1)
+    how = "against a test file" if run.config.get("test") else "by cross-validation"
+    return f"{how}, repeated {repeats} times" if repeats > 1 else how
+
+
+def ensemble_of(run: Run) -> str:
+    """Return the kind of the ensemble."""
+    return ensemble_in_words(run.config["ensemble"]["name"])

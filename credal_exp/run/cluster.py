@@ -12,10 +12,9 @@ import joblib
 
 from credal_exp.cache import Arrays
 from credal_exp.errors import UserError, missing_extra
-from credal_exp.run.compiling import compile_kernels
 from credal_exp.run.launching import shielded_children
 from credal_exp.run.units import Unit, code_version
-from credal_exp.run.workers import Finished
+from credal_exp.run.workers import Finished, compile_kernels
 
 CONNECT_SECONDS = 10
 UNITS_PER_THREAD = 4  # in flight: enough to keep workers busy without flooding the scheduler

@@ -54,7 +54,7 @@ def prepare_workers() -> str:
         return "spawn"
     from multiprocessing import forkserver
 
-    forkserver.set_forkserver_preload(["credal_exp.command.running"])
+    forkserver.set_forkserver_preload(["credal_exp.command.jobs"])
     try:
         with shielded_children():
             forkserver.ensure_running()

@@ -33,5 +33,7 @@ class Unit:
 def code_version() -> tuple[str, ...]:
     """Return what identifies the code that computes results."""
     root = Path(__file__).parents[1]
-    files = [file for file in root.rglob("*.py") if file.parent.name not in NOT_COMPUTING]
+    files = [
+        file for file in root.rglob("*.py") if file.relative_to(root).parts[0] not in NOT_COMPUTING
+    ]
     return source_digest(files), *(f"{name} {version(name)}" for name in COMPUTING_LIBRARIES)

@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from credal_exp.cache import Cache, Keys, source_digest
 from credal_exp.credal.arrays import Floats
-from credal_exp.ensembles.neural.training import best_device
+from credal_exp.ensembles.neural.networks import best_device
 from credal_exp.errors import UserError
 
 PROBES = ("Is this answer helpful? (Yes/No)", "Is this answer risky? (Yes/No)")

@@ -4,7 +4,6 @@ A task is a model of its own options, with a `plan`: the units of work, and the 
 results to tables.
 """
 
-from credal_exp.evaluation.plans import Task
 from credal_exp.tasks import (
     alpha,
     decide,
@@ -18,6 +17,7 @@ from credal_exp.tasks import (
     simplex,
     train,
 )
+from credal_exp.tasks.plans import Task
 
 PROTOCOLS: dict[str, type[Task]] = {
     "setvalued": setvalued.SetValued,

@@ -10,13 +10,12 @@ import pandas as pd
 from credal_exp.cache import Arrays
 from credal_exp.credal.rules import Rule
 from credal_exp.credal.utilities import Utility
-from credal_exp.evaluation.averages import tidy_table
-from credal_exp.evaluation.folds import Case, Fold, FoldTask, plan_folds
-from credal_exp.evaluation.measures import MEASURES, measures_by_row
-from credal_exp.evaluation.plans import Plan
-from credal_exp.evaluation.standard_errors import MERIT, estimate, paired_table, variances_of_means
-from credal_exp.settings.set_options import SetOptions
-from credal_exp.settings.shared import Settings
+from credal_exp.metrics.measures import MEASURES, measures_by_row, tidy_table
+from credal_exp.metrics.standard_errors import MERIT, estimate, paired_table, variances_of_means
+from credal_exp.options.predictors import SetOptions
+from credal_exp.options.shared import Settings
+from credal_exp.tasks.folds import CrossValidation, Fold, FoldTask, plan_folds
+from credal_exp.tasks.plans import Plan
 
 SHOWN = ("u65", "u80", "determinacy", "mean_size", "coverage")
 
@@ -30,7 +29,7 @@ class Alpha(SetOptions, FoldTask):
         rules, utility = self.rules(settings), self.utility_name(MEASURES)
         axes = {"predictor": list(rules), "alpha": self.alphas}
 
-        def tables(case: Case) -> dict[str, pd.DataFrame]:
+        def tables(case: CrossValidation) -> dict[str, pd.DataFrame]:
             columns = {k: v for name in (utility, *SHOWN) for k, v in estimate(case, name).items()}
             paired = paired_table(case, {"alpha": self.alphas, "predictor": list(rules)})
             return {"by_alpha": tidy_table(axes, columns), "paired": paired}

@@ -11,26 +11,22 @@ from credal_exp.credal.arrays import Floats, Ints
 from credal_exp.credal.deciders import Decider, UnfittedDecider
 from credal_exp.credal.ties import first_best
 from credal_exp.credal.utilities import contains_truth, utilities
-from credal_exp.data.files import name_of
-from credal_exp.data.limits import FEWEST_ROWS
-from credal_exp.data.members import read_labels, read_members
-from credal_exp.ensembles.fitted import GivenMembers
-from credal_exp.ensembles.splits import Splits
+from credal_exp.datasets.class_tables import read_labels, read_members
+from credal_exp.ensembles.interface import GivenMembers
 from credal_exp.ensembles.training import Training
 from credal_exp.errors import UserError
-from credal_exp.evaluation.by_class import always_included
-from credal_exp.evaluation.plans import Plan, Tables
-from credal_exp.evaluation.predictions import (
-    PredictingTask,
-    describe,
-    prediction_tables,
-    worth_labelling,
-)
-from credal_exp.options import Location, option
-from credal_exp.predictors.models import always_in_sets, fit_models
+from credal_exp.metrics.by_class import always_included
+from credal_exp.models.model import prediction_frame
+from credal_exp.models.predictors import fit_models
+from credal_exp.options.base import Location, option
+from credal_exp.options.predictors import RuleOptions
+from credal_exp.options.shared import Settings
+from credal_exp.readers.files import name_of
 from credal_exp.run.units import Unit
-from credal_exp.settings.model_options import RuleOptions
-from credal_exp.settings.shared import Settings
+from credal_exp.schema.table import FEWEST_ROWS
+from credal_exp.splitting import Splits
+from credal_exp.tasks.plans import Plan, Tables
+from credal_exp.tasks.predict import PredictingTask, prediction_tables, worth_labelling
 from credal_exp.wording import count_of
 
 FOLDS = 5
@@ -50,7 +46,12 @@ class Decide(PredictingTask, RuleOptions):
         if self.input is None:
             raise UserError("name the members: task=decide task.input=members.npy task.alpha=0.3")
         file = read_members(self.input, settings)
-        decider = self.decider(self.one_rule(settings, file.labels), "holdout")
+        rule = self.one_rule(settings, self.costs(file.labels, settings))
+        if self.coverage is not None:
+            decider = self.predictor_of(rule, "holdout", self.coverage, self.coverage_by)
+        else:
+            given = self.alpha if rule.has_levels else None
+            decider = self.predictor_of(rule, "holdout" if given is None else given)
         n, M, K = file.members.shape
         y, threshold = np.full(n, -1), self.threshold
         if self.labels is not None:
@@ -63,9 +64,11 @@ class Decide(PredictingTask, RuleOptions):
             raise UserError("give task.alpha, or task.labels=FILE to tune or calibrate on")
 
         def tables(results: list[Arrays]) -> Tables:
-            rows = pd.DataFrame({"row": file.rows})
-            to_label = worth_labelling(file.members, y >= 0)
-            return prediction_tables(rows, results[0], file.labels, threshold, to_label)
+            (result,), to_label = results, worth_labelling(file.members, y >= 0)
+            frame = prediction_frame(result["predictions"], np.array(file.labels))
+            numbers = {name: value.item() for name, value in result.items() if value.ndim == 0}
+            frame["row"] = file.rows
+            return prediction_tables(frame, pd.DataFrame(), numbers, threshold, to_label)
 
         def remarks(results: list[Arrays], _: Tables) -> Iterator[str]:
             return always_included(results[0]["always"], file.labels, "here")
@@ -83,8 +86,8 @@ def decide(members: Floats, y: Ints, decider: Decider | UnfittedDecider, seed: i
     _, M, K = members.shape
     labelled = Training(GivenMembers(M, K), members[y >= 0], y[y >= 0], np.arange(K))
     (model,) = fit_models([decider], labelled)
-    result = {"described": describe(model, members), "alpha": np.array(model.level)}
-    result["always"] = always_in_sets(model, K)
+    result = {"predictions": model.predictions(members), "alpha": np.array(model.level)}
+    result["always"] = model.always_included
     if len(truth := labelled.y):
         sets = np.empty((len(truth), K), dtype=bool)
         for tune, test in Splits(FOLDS, seed).folds(labelled.X, truth):

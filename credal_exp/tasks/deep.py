@@ -1,28 +1,53 @@
 """Neural ensembles on images (slides, "Compact deep ensembles")."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from credal_exp.cache import Arrays
 from credal_exp.credal.arrays import Bools, Ints, blockwise
-from credal_exp.credal.deciders import AtLevel, Decider, HeldOut, UnfittedDecider, fit_deciders
+from credal_exp.credal.deciders import AtLevel, Decider
 from credal_exp.credal.ties import first_best
 from credal_exp.credal.utilities import bayes_set, contains_truth, sizes, utilities
-from credal_exp.data.images import Images
+from credal_exp.datasets.images import IMAGE_SETS, N_CLASSES, Images, load_images
+from credal_exp.ensembles.training import Training
 from credal_exp.errors import UserError
-from credal_exp.evaluation.averages import ratio
-from credal_exp.evaluation.images import ImageTask
-from credal_exp.evaluation.plans import Plan, Tables
+from credal_exp.metrics.measures import ratio
+from credal_exp.models.predictors import Predictor, fit_models
+from credal_exp.options.base import Count, option
+from credal_exp.options.own_methods import is_own
+from credal_exp.options.predictors import SetOptions
+from credal_exp.options.shared import Settings
 from credal_exp.run.units import Unit
-from credal_exp.settings.own_methods import is_own
-from credal_exp.settings.set_options import SetOptions
-from credal_exp.settings.shared import Settings
+from credal_exp.splitting import Splits, TrainTest
+from credal_exp.tasks.plans import Plan, Tables, Task
 
-if TYPE_CHECKING:
-    from credal_exp.ensembles.neural.ensembles import NeuralEnsemble
+VALIDATION_PART = 12  # the last twelfth of the training split: 5,000 of Fashion-MNIST's images
+
+
+class ImageTask(Task):
+    """A task that can run on images."""
+
+    rows: Annotated[Count, Field(ge=2 * VALIDATION_PART)] | None = option(
+        None, "how many images of each split to use; null is all"
+    )
+
+    def images(self, name: str, split: str, settings: Settings) -> Images:
+        """Return one of a data set's standard splits."""
+        return load_images(name, split, settings.downloads).part(slice(self.rows))
+
+    def image_splits(self, settings: Settings) -> tuple[Images, TrainTest, Images]:
+        """Return the training images, their rows to fit on and to tune on, and the test images."""
+        settings.single("dataset")
+        (name,) = settings.dataset
+        if name not in IMAGE_SETS:
+            raise UserError(f"a neural ensemble needs images: dataset={', '.join(IMAGE_SETS)}")
+        train, test = (self.images(name, split, settings) for split in ("train", "test"))
+        cut = len(train.y) - max(1, len(train.y) // VALIDATION_PART)
+        return train, (np.arange(cut), np.arange(cut, len(train.y))), test
 
 
 class Deep(SetOptions, ImageTask):
@@ -41,31 +66,26 @@ class Deep(SetOptions, ImageTask):
         distances = ["sqe"] if is_own(settings.rule[0]) else list(self.distances(settings.distance))
         if len(rules) > len(distances):
             raise UserError("this task takes one task.set; sweep over several with -m")
-        deciders = [self.predictor_of(rule, "holdout") for rule in rules.values()]
-        train, validation, test = self.image_splits(settings)
-        recipe = options.recipe(
-            options.trainer(train, settings.cache_of("networks")), settings.seed
-        )
+        deciders = [self.predictor_of(rule, "split") for rule in rules.values()]
+        train, parts, test = self.image_splits(settings)
+        ensemble = options.build(train.name, settings.seed, settings.cache_of("networks"))
+        training = Training(ensemble, train.pixels, train.y, np.arange(N_CLASSES), Splits([parts]))
+        if isinstance(deciders[0], Decider):  # with nothing to tune, it learns from the same rows
+            training = training.part(parts[0])
 
         def tables(results: list[Arrays]) -> Tables:
             labels = {"dataset": train.name, "ensemble": options.name, "distance": distances}
             return {"summary": pd.DataFrame(labels | results[0])}
 
-        unit = Unit(evaluate, (recipe, validation, test, deciders))
+        unit = Unit(evaluate, (training, test, deciders))
         return Plan([unit], tables, [train.record(), test.record()], solo=True)
 
 
-def evaluate(
-    trained: Callable[[], "NeuralEnsemble"],
-    validation: Images,
-    test: Images,
-    deciders: list[Decider | UnfittedDecider],
-) -> Arrays:
+def evaluate(training: Training, test: Images, deciders: Sequence[Predictor]) -> Arrays:
     """Return the measures of each decider's distance."""
-    ensemble = trained()
-    held_out = HeldOut.of(ensemble.members(validation.pixels), validation.y)
-    members, rows = ensemble.members(test.pixels), []
-    for decider, _ in fit_deciders(deciders, [held_out], members.shape[2]):
+    models, rows = fit_models(deciders, training), []
+    members = models[0].members.members(test.pixels)
+    for decider in (model.decider for model in models):
         assert isinstance(decider, AtLevel)
         p = blockwise(decider.rule.distance.centre, members)
         right = first_best(p) == test.y

@@ -1,39 +1,37 @@
 """Out-of-distribution detection: by distance, and by the members' doubt (slides, 16 to 19)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from credal_exp.cache import Arrays
-from credal_exp.credal.arrays import Bools, Floats
-from credal_exp.credal.centred import CentredMembers
+from credal_exp.credal.arrays import Bools, Features, Floats
+from credal_exp.credal.deciders import BayesSet
 from credal_exp.credal.distances import SquaredEuclidean
+from credal_exp.credal.hulls import CentredMembers
 from credal_exp.credal.scores import Score
-from credal_exp.data.dataset import Dataset
-from credal_exp.data.images import IMAGE_SETS, Images
-from credal_exp.ensembles.dependence import Dependence
-from credal_exp.ensembles.familiarity import FamiliarRows
-from credal_exp.ensembles.fitted import Features, FittedEnsemble, GivenMembers
-from credal_exp.ensembles.kinds import Ensemble
-from credal_exp.ensembles.splits import Splits, TrainTest
+from credal_exp.datasets.dataset import Dataset
+from credal_exp.datasets.images import IMAGE_SETS, N_CLASSES, Images
+from credal_exp.ensembles.adapters import as_ensemble
+from credal_exp.ensembles.interface import Ensemble
+from credal_exp.ensembles.training import Training
 from credal_exp.errors import UserError
-from credal_exp.evaluation.averages import tidy_table
-from credal_exp.evaluation.folds import FoldCount, training_on, with_fold_count
-from credal_exp.evaluation.images import ImageTask
-from credal_exp.evaluation.plans import Plan, Tables
-from credal_exp.options import OpenFraction, listed, one_of, option
+from credal_exp.metrics.measures import tidy_table
+from credal_exp.models.model import Model
+from credal_exp.models.predictors import fit_models
+from credal_exp.options.base import OpenFraction, listed, one_of, option
+from credal_exp.options.ensembles import NetworkOptions
+from credal_exp.options.methods import ScoreOptions, named
+from credal_exp.options.shared import Settings
 from credal_exp.run.units import Unit
-from credal_exp.settings.methods import named
-from credal_exp.settings.networks import IndependentOptions, NetworkOptions
-from credal_exp.settings.score_options import ScoreOptions
-from credal_exp.settings.shared import Settings
-
-if TYPE_CHECKING:
-    from credal_exp.ensembles.neural.ensembles import NeuralEnsemble
+from credal_exp.splitting import Splits, TrainTest
+from credal_exp.tasks.deep import ImageTask
+from credal_exp.tasks.folds import FoldCount, training_on, with_fold_count
+from credal_exp.tasks.plans import Plan, Tables
 
 FALSE_ALARMS = np.linspace(0, 1, 101)
 UNFAMILIAR = "unfamiliar"
@@ -70,7 +68,10 @@ class OutOfDistribution(ScoreOptions, ImageTask):
         }
         if isinstance(settings.ensemble, NetworkOptions):
             return self._on_images(settings, scores)
-        datasets, ensemble = settings.tables(), settings.table_ensemble().build(settings.seed)
+        datasets, ensemble = (
+            settings.tables(),
+            as_ensemble(settings.table_ensemble().build(settings.seed)),
+        )
         shared = ensemble, [*scores.values()]
         units, names = [], []
         notes: list[str] = []
@@ -87,26 +88,23 @@ class OutOfDistribution(ScoreOptions, ImageTask):
         return Plan(units, partial(_tables, names, list(scores)), inputs, notes)
 
     def _on_images(self, settings: Settings, scores: dict[str, Score | None]) -> Plan:
-        options, (train, _, test) = settings.networks(), self.image_splits(settings)
+        options, (train, (learned, _), test) = settings.networks(), self.image_splits(settings)
         shape = IMAGE_SETS[self.unfamiliar].shape
         if self.unfamiliar == train.name or shape != test.pixels.shape[1:]:
             raise UserError(f"task.unfamiliar must be other images of {train.name}'s shape")
         other = self.images(self.unfamiliar, "test", settings)
-        trainer = options.trainer(train, settings.cache_of("networks"))
-        recipes = {options.name: options.recipe(trainer, settings.seed)}
-        if isinstance(options, IndependentOptions) and self.likelihood is not None:
-            from credal_exp.ensembles.neural.ensembles import likelihood_ensemble
-
-            recipes["relative_likelihood"] = partial(
-                likelihood_ensemble, trainer, options.members, settings.seed, self.likelihood
-            )
+        build = partial(options.build, train.name, settings.seed, settings.cache_of("networks"))
+        ensembles = {options.name: build()}
+        if not options.draws and self.likelihood is not None:
+            ensembles["relative_likelihood"] = build(self.likelihood)
+        rows = train.pixels[learned], train.y[learned], np.arange(N_CLASSES)
         units = [
-            Unit(against_images, (r, train, test, other, [*scores.values()]))
-            for r in recipes.values()
+            Unit(against_images, (Training(ensemble, *rows), test, other, [*scores.values()]))
+            for ensemble in ensembles.values()
         ]
 
         def tables(results: list[Arrays]) -> Tables:
-            names = [(train.name, kind, other.name) for kind in recipes]
+            names = [(train.name, kind, other.name) for kind in ensembles]
             tables = _tables(names, list(scores), results)
             if "wanted" in (last := results[-1]):
                 columns = {name: last[name] for name in ("wanted", "reached")}
@@ -117,20 +115,17 @@ class OutOfDistribution(ScoreOptions, ImageTask):
         return Plan(units, tables, [part.record() for part in (train, test, other)], solo=True)
 
 
-def doubts(
-    scores: Scores, members: FittedEnsemble, X: Features, unfamiliarity: Callable[[Floats], Floats]
-) -> Floats:
-    """Return the (n, S) scores, turned so that higher means less familiar. `unfamiliarity` is a
-    function of the members' mean."""
+def doubts(scores: Scores, model: Model, X: Features) -> Floats:
+    """Return the (n, S) scores of new rows, turned so that higher means less familiar."""
 
     def mean_and_scores(block: Floats) -> Floats:
         centred = CentredMembers(block, SquaredEuclidean())
         columns = [-score(centred) if score else np.zeros(len(block)) for score in scores]
         return np.column_stack([*columns, centred.mean])
 
-    values, mean = np.split(members.map(mean_and_scores, X), [len(scores)], axis=1)
+    values, mean = np.split(model.members.map(mean_and_scores, X), [len(scores)], axis=1)
     if None in scores:
-        values[:, scores.index(None)] = unfamiliarity(mean)
+        values[:, scores.index(None)] = model.familiar.unfamiliarity(X, mean)
     return np.nan_to_num(values)
 
 
@@ -157,30 +152,17 @@ def hold_out(
     values, tested = [np.empty((0, len(scores)))], [data.y[:0]]
     for train, test in folds:
         if len(familiar := train[~unfamiliar[train]]):
-            part, X = rows.part(familiar), data.X[test]
-            known = part.familiar_rows(part.fitted)
-            values.append(doubts(scores, part.fitted, X, partial(known.unfamiliarity, X)))
+            (model,) = fit_models([BayesSet()], rows.part(familiar))
+            values.append(doubts(scores, model, data.X[test]))
             tested.append(test)
     return detection(np.concatenate(values), unfamiliar[np.concatenate(tested)])
 
 
-def against_images(
-    trained: Callable[[], "NeuralEnsemble"],
-    train: Images,
-    test: Images,
-    other: Images,
-    scores: Scores,
-) -> Arrays:
+def against_images(training: Training, test: Images, other: Images, scores: Scores) -> Arrays:
     """Detect the `other` images among the test images. Distances are in the last hidden layer."""
-    ensemble = trained()
-    members = ensemble.members(pixels := np.concatenate([test.pixels, other.pixels]))
-    known = FamiliarRows.of(train.pixels, train.y, Dependence(), ensemble.hidden, None)
-    given = GivenMembers(*members.shape[1:])
-    values = doubts(scores, given, members, partial(known.unfamiliarity, pixels))
-    result = detection(values, np.arange(len(members)) >= len(test.y))
-    if ensemble.wanted is not None and ensemble.reached is not None:
-        result |= {"wanted": ensemble.wanted, "reached": ensemble.reached}
-    return result
+    (model,) = fit_models([BayesSet()], training)
+    values = doubts(scores, model, np.concatenate([test.pixels, other.pixels]))
+    return detection(values, np.arange(len(values)) >= len(test.y)) | model.members.findings()
 
 
 def _tables(

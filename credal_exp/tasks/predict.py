@@ -1,67 +1,51 @@
 """Predict the rows of a table, by a model that is learned now or was saved."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
-from copy import copy
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from pydantic import create_model
 
 from credal_exp.cache import Arrays
-from credal_exp.credal.arrays import Floats
-from credal_exp.credal.work import part_of_work
-from credal_exp.data.files import name_of
-from credal_exp.data.new_rows import NewRows, Template, new_rows_of, read_new_rows
-from credal_exp.data.schema import without_features
-from credal_exp.ensembles.familiarity import UNFAMILIAR
+from credal_exp.copies import row_ids
+from credal_exp.credal.arrays import Bools, Floats
+from credal_exp.credal.ties import TIE
+from credal_exp.datasets.dataset import Conventions, Dataset
+from credal_exp.datasets.new_rows import NewRows, new_rows_of, read_new_rows
 from credal_exp.errors import UserError
-from credal_exp.evaluation.by_class import always_included
-from credal_exp.evaluation.learning import Learning, findings, model_in_words, outlook_in
-from credal_exp.evaluation.outlook import labelled_sums, missed_in, scores_of
-from credal_exp.evaluation.plans import Plan, Tables
-from credal_exp.evaluation.predictions import (
-    OWN_COLUMNS,
-    PredictingTask,
-    class_columns,
-    describe,
-    know_nothing,
-    mean_in,
-    prediction_tables,
-    sets_in,
-    worth_labelling,
-)
-from credal_exp.options import Location, option
-from credal_exp.predictors.models import Model
-from credal_exp.predictors.saved.files import TEXT, read_model
+from credal_exp.metrics.by_class import by_class_table, class_sums, overall
+from credal_exp.models.base import SetClassifier
+from credal_exp.models.familiarity import UNFAMILIAR
+from credal_exp.models.model import OWN_COLUMNS, class_columns
+from credal_exp.models.saved.contents import NAMES
+from credal_exp.models.saved.files import TEXT, load_model
+from credal_exp.options.base import Fraction, Location, option
+from credal_exp.options.shared import Settings
+from credal_exp.readers.files import name_of
+from credal_exp.run.driver import watched
 from credal_exp.run.folder import check_stays
-from credal_exp.run.progress import watched
-from credal_exp.run.units import Unit
-from credal_exp.settings.model_options import ModelOptions
-from credal_exp.settings.shared import Settings
+from credal_exp.schema.labels import class_codes, classes_among
+from credal_exp.tasks.plans import Plan, Tables, Task
+from credal_exp.tasks.train import LearningTask, held_out_tables, model_in_words, remarks_on
 
-NOTHING_HELD_OUT = (
-    "No training row could be held out, so the model is neither tuned nor calibrated, and nothing "
-    "says how good it is, or which rows are unfamiliar to it."
-)
+NEXT_ROWS, MOST_STRANGERS = 20, 20
 # Python cannot spell a field `from` in a class's body.
 _FROM: dict[str, Any] = {
     "from": (Location | None, option(None, "a saved model's folder, in place of dataset"))
 }
-FromOption: Any = create_model("FromOption", __base__=ModelOptions, **_FROM)
+FromOption: Any = create_model("FromOption", __base__=LearningTask, **_FROM)
 
 
-class Source(NamedTuple):
-    """Where the model comes from: `fit` gives it with its outlook. The rest is known before."""
+class PredictingTask(Task):
+    """A task that predicts the rows of a file."""
 
-    fit: Callable[[], tuple[Model, Arrays | None]]
-    name: str
-    labels: Sequence[str]
-    new: NewRows
-    record: dict[str, Any]
-    notes: Sequence[str]
+    threshold: Fraction | None = option(
+        None, "marks the rows whose robust_sm is at most this as rejected"
+    )
 
 
 class Predict(PredictingTask, FromOption):
@@ -72,93 +56,122 @@ class Predict(PredictingTask, FromOption):
     )
 
     def plan(self, settings: Settings) -> Plan:
-        (folder,) = self.read("from").values()
-        source = self._learned(settings) if folder is None else self._saved(folder, settings)
-        new, labels, threshold = source.new, source.labels, self.threshold
-        kept = {name: new.table.text(name).array for name in map(new.table.find, self.keep)}
-        if clash := set(kept) & {*OWN_COLUMNS, *class_columns(labels)}:
-            raise UserError(f"task.keep: predictions.csv has a column {min(clash)!r} of its own")
-        rows = pd.DataFrame({"row": new.row_numbers, **kept})
-
-        def tables(results: list[Arrays]) -> Tables:
-            (result,) = results
-            sums = {kind: (own, labels) for kind, own in outlook_in(result).items()}
-            if new.labels is not None and new.labelled.any():
-                sets = sets_in(result["described"])[new.labelled]
-                sums["new"] = labelled_sums(sets, new.labels[new.labelled], labels)
-            numbers, by_class = scores_of(sums)
-            to_label = worth_labelling(new.X, new.labelled)
-            return prediction_tables(rows, result | numbers, labels, threshold, to_label) | by_class
-
-        def remarks(results: list[Arrays], tables: Tables) -> Iterator[str]:
-            (result,) = results
-            if np.isnan(result["unfamiliar_rows"]):
-                yield NOTHING_HELD_OUT
-            yield from missed_in(tables)
-            yield from always_included(result["always"], labels, "here")
-
-        unit = Unit(fit_and_predict, (source.fit, new.X, len(labels), settings.n_jobs))
-        notes, facts = [*source.notes, *new.notes], {"model": source.name}
-        return Plan([unit], tables, [source.record], notes, solo=True, facts=facts, remarks=remarks)
-
-    def _learned(self, settings: Settings) -> Source:
-        learning = Learning.of(self, settings)
-        data = learning.data
-        if self.input is not None:
-            new = read_new_rows(self.input, data.template, settings)
-        elif data.unlabelled is not None:
-            new = new_rows_of(*data.unlabelled, data.template, settings)
-            new.notes.insert(0, f"The rows to predict are those without a label ({len(new.X):,}).")
+        (folder,), threshold = self.read("from").values(), self.threshold
+        if folder is None:
+            data, model, notes = self.table_and_estimator(settings)
+            name, record, conventions = self.model_name, data.record(), data.conventions
         else:
-            raise UserError(
-                f"every row of {data.name} has a label, so name the new rows: task.input=new.csv"
-            )
-        return Source(learning.fit, learning.name, data.labels, new, data.record(), learning.notes)
+            data, model = None, self._saved_model(folder, settings)
+            name, conventions = NAMES[type(model)], model.conventions()
+            digest = hashlib.sha256((folder / TEXT).read_bytes()).hexdigest()
+            record = {"name": name_of(folder.resolve()), "source": "saved model", "digest": digest}
+            notes = [f"Read the model in {folder}.", model_in_words(name)]
+        new = self._new_rows(data, conventions, settings)
+        kept, notes_on_kept = self._kept_columns(new, conventions)
 
-    def _saved(self, folder: Path, settings: Settings) -> Source:
+        def tables(_: list[Arrays]) -> Tables:
+            if data is not None:
+                watched("learning", partial(model.fit_dataset, data))
+            scores, by_class = held_out_tables(model)
+            frame = watched("predicting", partial(model.frame_of, new.X, settings.n_jobs))
+            if new.labelled.any():
+                sums, labels = _labelled_sums(frame, new, conventions.labels)
+                scores |= {f"new_{name}": value for name, value in overall(sums).items()}
+                own = by_class_table(sums, {"of": ["new"]}, labels)
+                by_class = pd.concat([by_class, own], ignore_index=True)
+            is_known = frame.unfamiliar.notna().all()
+            unfamiliar = (frame.unfamiliar > UNFAMILIAR).sum() if is_known else np.nan
+            numbers = model.model_.findings() | {"unfamiliar_rows": unfamiliar} | scores
+            frame["row"], to_label = new.row_numbers, worth_labelling(new.X, new.labelled)
+            found = prediction_tables(frame, kept, numbers, threshold, to_label)
+            return found | {"by_class": by_class}
+
+        return Plan(
+            [],
+            tables,
+            [record],
+            [*notes, *notes_on_kept, *new.notes],
+            solo=True,
+            facts={"model": name},
+            remarks=lambda _, found: remarks_on(model, found, "here"),
+        )
+
+    def _saved_model(self, folder: Path, settings: Settings) -> SetClassifier:
         if self.input is None:
             raise UserError("name the rows for the saved model: task.input=new.csv")
         if settings.out:
             check_stays(folder, settings.out)
-        saved = read_model(folder)
-        if saved.schema is None:
+        model = load_model(folder)
+        if model.schema_ is None:
             raise UserError(
                 f"the model in {folder} was fitted on an array, so it knows no column's name. Fit "
                 "it on a data frame, or use load_model in Python"
             )
-        schema, labels = copy(saved.schema), tuple(map(str, saved.classes))
-        schema.decimal = settings.mark or schema.decimal
-        schema.dayfirst = schema.dayfirst if settings.dayfirst is None else settings.dayfirst
-        new = read_new_rows(self.input, Template(schema, saved.expected, labels), settings)
-        digest = hashlib.sha256((folder / TEXT).read_bytes()).hexdigest()
-        record = {"name": name_of(folder.resolve()), "source": "saved model", "digest": digest}
-        notes = [f"Read the model in {folder}.", model_in_words(saved.name)]
-        features = {new.table.find(feature.name) for feature in schema.features_}
-        notes += [
-            f"The model learned from {name!r}, and uses it. task.keep only copies it."
-            for name in map(new.table.find, self.keep)
-            if name in features
-        ]
-        return Source(lambda: (saved.model, saved.outlook), saved.name, labels, new, record, notes)
+        return model.set_params(**settings.read("decimal", "dayfirst"))
+
+    def _new_rows(self, data: Dataset | None, training: Conventions, settings: Settings) -> NewRows:
+        if self.input is not None:
+            return read_new_rows(self.input, training, settings)
+        assert data is not None
+        if data.unlabelled is None:
+            raise UserError(
+                f"every row of {data.name} has a label, so name the new rows: task.input=new.csv"
+            )
+        new = new_rows_of(*data.unlabelled, training, settings)
+        new.notes.insert(0, f"The rows to predict are those without a label ({len(new.X):,}).")
+        return new
+
+    def _kept_columns(self, new: NewRows, training: Conventions) -> tuple[pd.DataFrame, list[str]]:
+        """Return the columns `keep`, and a note on each that the model uses."""
+        kept = {name: new.table.text(name).array for name in map(new.table.find, self.keep)}
+        if clash := set(kept) & {*OWN_COLUMNS, *class_columns(training.labels)}:
+            raise UserError(f"task.keep: predictions.csv has a column {min(clash)!r} of its own")
+        features = {new.table.find(feature.name) for feature in training.schema.features_}
+        note = "The model learned from {!r}, and uses it. task.keep only copies it."
+        return pd.DataFrame(kept), [note.format(name) for name in kept if name in features]
 
 
-def fit_and_predict(
-    fit: Callable[[], tuple[Model, Arrays | None]], X: Floats, n_classes: int, n_jobs: int
-) -> Arrays:
-    """Describe the new rows, and give the model's `findings`."""
-    (model, outlook), blank = fit(), without_features(X)
-
-    def predict() -> tuple[Floats, Floats]:
-        with model.on_jobs(n_jobs):
-            with part_of_work(0.8):
-                described = describe(model, X)
-            return described, np.maximum(model.familiar.unfamiliarity(X, mean_in(described)), blank)
-
-    described, unfamiliar = watched("predicting", predict)
-    know_nothing(described, blank)
-    count = np.nan if np.isnan(unfamiliar).any() else np.count_nonzero(unfamiliar > UNFAMILIAR)
-    return findings(model, outlook, n_classes) | {
-        "described": described,
-        "unfamiliar": unfamiliar,
-        "unfamiliar_rows": np.array(count),
+def prediction_tables(
+    frame: pd.DataFrame,
+    kept: pd.DataFrame,
+    numbers: Mapping[str, Any],
+    threshold: float | None,
+    to_label: Bools,
+) -> Tables:
+    """Return a `prediction_frame` with any `kept` columns, a summary with more `numbers`, and the
+    least sure of the rows that are `to_label`."""
+    per_class, sizes = frame.columns.difference(OWN_COLUMNS), frame.set_size
+    if threshold is not None:
+        frame = frame.assign(reject=frame.robust_sm <= threshold + TIE)
+    table = pd.concat([frame, kept], axis=1)
+    summary = {"rows": len(frame), "determinacy": (sizes == 1).mean(), "mean_size": sizes.mean()}
+    unsure = frame.robust_sm[to_label].nsmallest(NEXT_ROWS).index
+    return {
+        "predictions": table,
+        "summary": pd.DataFrame([{**summary, **numbers}]),
+        "label_next": table.loc[unsure].drop(columns=per_class),
     }
+
+
+def worth_labelling(X: Floats, labelled: Bools) -> Bools:
+    """Mark the rows that have no label, but only the first of any that are equal."""
+    wanted = ~labelled
+    wanted[wanted] = ~pd.Series(row_ids(X.reshape(len(X), -1))[wanted]).duplicated()
+    return wanted
+
+
+def _labelled_sums(
+    frame: pd.DataFrame, new: NewRows, classes: Sequence[str]
+) -> tuple[Arrays, list[str]]:
+    """Return the `class_sums` of the new rows that have a label, and the labels of their classes.
+    A class that training never had is in no set."""
+    assert new.labels is not None
+    sets = frame[[f"in_{label}" for label in classes]].to_numpy()[new.labelled]
+    labels = new.labels[new.labelled]
+    strangers = classes_among(labels[class_codes(labels, classes) < 0].unique())
+    every = [*classes, *strangers[:MOST_STRANGERS]]
+    codes = class_codes(labels, every)
+    if len(strangers) > MOST_STRANGERS:
+        every.append("(other unknown labels)")
+    sets = np.pad(sets, ((0, 0), (0, len(every) - len(classes))))
+    return class_sums(sets[:, None], codes % len(every)), every

@@ -10,14 +10,13 @@ from credal_exp.credal.arrays import Bools, Floats
 from credal_exp.credal.distances import Distance
 from credal_exp.credal.scores import Score
 from credal_exp.credal.ties import TIE, ascending
-from credal_exp.evaluation.averages import ratio
-from credal_exp.evaluation.certainty import THRESHOLDS, best_and_scores, curve_tables
-from credal_exp.evaluation.folds import Fold, FoldTask, plan_folds
-from credal_exp.evaluation.plans import Plan
-from credal_exp.evaluation.standard_errors import MERIT, jackknife_variances
-from credal_exp.settings.methods import DistanceOptions
-from credal_exp.settings.score_options import ScoreOptions
-from credal_exp.settings.shared import Settings
+from credal_exp.metrics.measures import ratio
+from credal_exp.metrics.standard_errors import MERIT, jackknife_variances
+from credal_exp.options.methods import DistanceOptions, ScoreOptions
+from credal_exp.options.shared import Settings
+from credal_exp.tasks.curves import THRESHOLDS, best_and_scores, curve_tables
+from credal_exp.tasks.folds import Fold, FoldTask, plan_folds
+from credal_exp.tasks.plans import Plan
 
 
 class Reject(ScoreOptions, DistanceOptions, FoldTask):

@@ -12,14 +12,14 @@ from pydantic import Field
 from credal_exp.cache import Arrays
 from credal_exp.credal.arrays import Floats, Ints
 from credal_exp.credal.ties import TIE
-from credal_exp.data.files import name_of
 from credal_exp.errors import UserError, missing_extra
-from credal_exp.evaluation.plans import Plan, Tables, Task
-from credal_exp.options import Location, Text, option
+from credal_exp.options.base import Location, Text, option
+from credal_exp.options.shared import Settings
+from credal_exp.readers.files import name_of
 from credal_exp.run.units import Unit
 from credal_exp.safety.program import choose_answers
 from credal_exp.safety.prompts import EXAMPLE, Prompt, read_prompts
-from credal_exp.settings.shared import Settings
+from credal_exp.tasks.plans import Plan, Tables, Task
 
 BUDGETS = 41
 

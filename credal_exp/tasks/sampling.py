@@ -11,15 +11,14 @@ from credal_exp.credal.arrays import Bools, Floats
 from credal_exp.credal.distances import Distance
 from credal_exp.credal.scores import Score
 from credal_exp.credal.ties import TIE, ascending
-from credal_exp.ensembles.fitted import FittedEnsemble
-from credal_exp.evaluation.certainty import THRESHOLDS, best_and_scores, curve_tables
-from credal_exp.evaluation.folds import Fold, FoldTask, Split, plan_folds
-from credal_exp.evaluation.plans import Plan
-from credal_exp.evaluation.standard_errors import MERIT, jackknife_variances
-from credal_exp.options import Count, option
-from credal_exp.settings.methods import DistanceOptions
-from credal_exp.settings.score_options import ScoreOptions
-from credal_exp.settings.shared import Settings
+from credal_exp.ensembles.interface import FittedEnsemble
+from credal_exp.metrics.standard_errors import MERIT, jackknife_variances
+from credal_exp.options.base import Count, option
+from credal_exp.options.methods import DistanceOptions, ScoreOptions
+from credal_exp.options.shared import Settings
+from credal_exp.tasks.curves import THRESHOLDS, best_and_scores, curve_tables
+from credal_exp.tasks.folds import Fold, FoldRows, FoldTask, plan_folds
+from credal_exp.tasks.plans import Plan
 
 START_PER_CENT = 3
 MOST_POINTS = 400
@@ -104,7 +103,7 @@ def _pool_size(fold: Fold, n_training: int | None) -> int:
 
 
 def _query(
-    split: Split, distance: Distance, score: Score, pool_size: int, batch: int
+    split: FoldRows, distance: Distance, score: Score, pool_size: int, batch: int
 ) -> tuple[Bools, Floats]:
     """Return which test rows are predicted rightly after each batch, and the batch's mean score."""
     rows = split.training
@@ -122,6 +121,6 @@ def _query(
         labelled, pool = np.append(labelled, pool[chosen]), np.delete(pool, chosen)
 
 
-def _right(fitted: FittedEnsemble, distance: Distance, split: Split) -> Bools:
+def _right(fitted: FittedEnsemble, distance: Distance, split: FoldRows) -> Bools:
     best, _ = best_and_scores(fitted, split.X_test, distance, [])
     return np.equal(best, split.y_test)

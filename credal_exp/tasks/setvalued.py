@@ -7,31 +7,52 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from credal_exp.cache import Arrays
 from credal_exp.credal.costs import Costs
 from credal_exp.credal.ties import first_best
-from credal_exp.data.dataset import Dataset
-from credal_exp.ensembles.kinds import has_trees
+from credal_exp.credal.utilities import Utility, sizes
+from credal_exp.datasets.dataset import Dataset
 from credal_exp.ensembles.training import Training
-from credal_exp.evaluation.by_class import always_included, missed_classes
-from credal_exp.evaluation.folds import Fold, FoldTask, Split, cases, plan_folds
-from credal_exp.evaluation.measures import MEASURES
-from credal_exp.evaluation.plans import Plan, Tables
-from credal_exp.evaluation.rows import rows_of_fold
-from credal_exp.evaluation.set_tables import set_tables
-from credal_exp.options import OneOrMore, OpenFraction, Some, listed, option
-from credal_exp.predictors.models import (
-    OnPool,
+from credal_exp.metrics.by_class import (
+    always_included,
+    by_class_table,
+    class_sums,
+    in_set_table,
+    missed_classes,
+)
+from credal_exp.metrics.measures import (
+    MEASURES,
+    ON_SETS,
+    mean,
+    measures_by_row,
+    ratio,
+    set_measures,
+    tidy_table,
+)
+from credal_exp.metrics.standard_errors import MERIT, estimate, paired_table, variances_of_means
+from credal_exp.models.predictors import (
+    OnOwnEnsemble,
     Predictor,
-    always_in_sets,
     calibrated_decider,
     fit_models,
+    the_pool,
 )
-from credal_exp.settings.methods import PREDICTORS, Aim, named, predictor
-from credal_exp.settings.own_methods import MethodName
-from credal_exp.settings.set_options import DecisionOptions, check_out_of_bag, limits_of_guarantee
-from credal_exp.settings.shared import Settings
+from credal_exp.options.base import OneOrMore, OpenFraction, Some, listed, option
+from credal_exp.options.methods import PREDICTORS, named, predictor
+from credal_exp.options.own_methods import MethodName
+from credal_exp.options.predictors import DecisionOptions, check_out_of_bag, limits_of_guarantee
+from credal_exp.options.shared import Settings
+from credal_exp.tasks.folds import (
+    CrossValidation,
+    Fold,
+    FoldRows,
+    FoldTask,
+    cross_validations,
+    plan_folds,
+)
+from credal_exp.tasks.plans import Plan, Tables
 
 BASELINES = ("ndc", "crf", "ch0")
 FOR_USERS = ("calibrated", "majority")  # what task=predict would use, and what no learning scores
@@ -92,14 +113,16 @@ class SetValued(DecisionOptions, FoldTask):
     def _predictors(
         self, settings: Settings, costs: Costs | None, is_users: bool
     ) -> dict[str, Predictor]:
-        trees = has_trees(settings.table_ensemble().example())
+        trees = settings.table_ensemble().abilities.has_trees
         methods: list[MethodName] = [name for name in BASELINES if trees or name != "crf"]
         methods += [method for method in self.extra if method not in BASELINES]
         methods += [name for name in FOR_USERS if is_users and name not in methods]
         if any(settings.noise) and "calibrated" in methods and DENOISED not in methods:
             methods.insert(methods.index("calibrated") + 1, DENOISED)
-        aim = Aim(self.aim, lambda: costs)
-        plain = {name: predictor("task.extra", m, aim) for name, m in named(methods).items()}
+        plain = {
+            name: predictor("task.extra", m, self.aim, lambda: costs)
+            for name, m in named(methods).items()
+        }
         rules = self.rules(settings, costs, taken=plain)
         tunings = self.tuning if any(rule.has_levels for rule in rules.values()) else ("cv",)
         if "oob" in tunings:
@@ -120,12 +143,12 @@ class SetValued(DecisionOptions, FoldTask):
             decider = calibrated_decider(
                 costs=costs, coverage=coverage, coverage_by=self.coverage_by
             )
-            conformal[f"calibrated@{coverage:g}"] = OnPool(decider)
+            conformal[f"calibrated@{coverage:g}"] = OnOwnEnsemble(decider, the_pool)
         baselines = {name: plain[name] for name in BASELINES if name in methods}
         return {**baselines, **tuned, **plain, **conformal}
 
 
-def nested(split: Split) -> Training:
+def nested(split: FoldRows) -> Training:
     """Return a fold's training rows, with the paper's inner folds, which are not shuffled."""
     splits = replace(
         split.training.splits, random_state=split.random.integers(2**31), shuffle=False
@@ -145,9 +168,7 @@ def evaluate_fold(fold: Fold, predictors: Sequence[Predictor], costs: Costs | No
         "sets": np.stack(sets, axis=1),
         "precise": first_best(training.fitted.mean(X)),
         "alpha": np.array([model.level for model in models], dtype=float),
-        "always": np.any(
-            [always_in_sets(model, len(fold.data.labels)) for model in models], axis=0
-        ),
+        "always": np.any([model.always_included for model in models], axis=0),
     }
     if costs is not None:
         best = [
@@ -163,10 +184,84 @@ def _remarks(folds: Sequence[Fold], results: list[Arrays], tables: Tables) -> It
     table: pd.DataFrame = tables["by_class"]
     least = table.noise.min()
     table = table[(table.noise == least) & (table.predictor != "majority")]
-    for case in cases(folds, results):
+    for case in cross_validations(folds, results):
         data, always = case.folds[0].data, case["always"].max(axis=(0, 1))
         if case.folds[0].noise == least:
             yield from missed_classes(
                 table[table.dataset == data.name], f"On {data.name}, the sets"
             )
             yield from always_included(always, data.labels, f"of some folds of {data.name}")
+
+
+def set_tables(
+    names: list[str], aim: dict[str, Utility], case: CrossValidation
+) -> dict[str, pd.DataFrame]:
+    """Return the named predictors' measures: over all folds, in each fold, and for each class.
+
+    Conformal sets, whose names end in their coverage, aim at no utility, and are not compared.
+    """
+    data, (utility,) = case.folds[0].data, aim
+    compared = [i for i, name in enumerate(names) if "@" not in name]
+    measures, for_errors = [], []
+    for fold, rows in zip(case.folds, case.results, strict=True):
+        sets, y = rows["sets"], data.y[rows["test"]]
+        own = set_measures(sets, y, rows["precise"], aim)
+        measures.append(own | {name: rows[name] for name in ("alpha", "mean_cost") if name in rows})
+        own[MERIT] = own[utility][compared]
+        if shared := fold.shared_rows(rows["test"]):
+            by_row = measures_by_row(sets, y, aim)
+            own |= variances_of_means(shared, by_row | {MERIT: by_row[utility][:, compared]})
+        for_errors.append(own)
+
+    by_fold = {name: replace(case, results=measures)[name] for name in measures[0]}
+    repeats, n_folds, _ = by_fold["u65"].shape
+    sets, test = (
+        np.concatenate([rows[name] for rows in case.results]) for name in ("sets", "test")
+    )
+    y, predictors, scored = data.y[test], {"predictor": names}, replace(case, results=for_errors)
+    return {
+        "summary": tidy_table(predictors, _summary(scored, by_fold, utility)),
+        "folds": tidy_table(
+            {"repeat": range(repeats), "fold": range(n_folds), **predictors}, by_fold
+        ),
+        "paired": paired_table(scored, {"predictor": [names[i] for i in compared]}),
+        "by_class": by_class_table(class_sums(sets, y), predictors, data.labels, repeats),
+        "in_set": in_set_table(sets, y, names, data.labels),
+    }
+
+
+def _summary(scored: CrossValidation, by_fold: Arrays, utility: str) -> Arrays:
+    n_sets = by_fold["n_sets"]
+    summary = estimate(scored, utility) | estimate(scored, "u65")
+    summary |= {name: mean(values) for name, values in by_fold.items()}
+    for name in ON_SETS:
+        summary[name] = ratio(np.nansum(by_fold[name] * n_sets, (0, 1)), n_sets.sum((0, 1)))
+    return summary | estimate(scored, "coverage") | {"n_sets": n_sets.sum((0, 1))}
+
+
+def rows_of_fold(fold: Fold, result: Arrays, predictors: Sequence[str]) -> pa.Table:
+    """Return a row for each test row and predictor, from the `test` rows, their (n, P, K) `sets`,
+    the ensemble's own best class (`precise`), each predictor's `alpha`, and with costs the `best`
+    class of each set."""
+    (n, P, K), data, test = result["sets"].shape, fold.data, result["test"]
+    sets, labels = result["sets"].reshape(-1, K), pa.array(data.labels)
+    same = {
+        "dataset": data.name,
+        "noise": float(fold.noise),
+        "repeat": fold.repeat,
+        "fold": fold.number,
+    }
+    starts = pa.array(np.append(0, sizes(sets).cumsum()), pa.int32())
+    decided = {"prediction": labels.take(result["best"].ravel())} if "best" in result else {}
+    return pa.table(
+        {
+            **{name: pa.repeat(value, n * P) for name, value in same.items()},
+            "row": data.row_numbers[test].repeat(P),
+            "predictor": pa.array(predictors).take(np.tile(np.arange(P), n)),
+            "truth": labels.take(data.y[test].repeat(P)),
+            "set": pa.ListArray.from_arrays(starts, labels.take(sets.nonzero()[1])),
+            **decided,
+            "ensemble_prediction": labels.take(result["precise"].repeat(P)),
+            "alpha": pa.array(np.tile(result["alpha"], n), from_pandas=True),
+        }
+    )

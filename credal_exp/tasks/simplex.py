@@ -7,19 +7,19 @@ import pandas as pd
 from pydantic import Field
 
 from credal_exp.cache import Arrays
-from credal_exp.credal.agreement import agreeing_members, counted_members
 from credal_exp.credal.distances import Distance
-from credal_exp.credal.scores import margin
+from credal_exp.credal.scores import agreeing_members, counted_members, margin
 from credal_exp.credal.ties import ascending, first_best
-from credal_exp.data.dataset import Dataset
-from credal_exp.ensembles.kinds import Ensemble
+from credal_exp.datasets.dataset import Dataset
+from credal_exp.ensembles.adapters import as_ensemble
+from credal_exp.ensembles.interface import Ensemble
 from credal_exp.errors import UserError
-from credal_exp.evaluation.folds import training_on
-from credal_exp.evaluation.plans import Plan, Tables, Task
-from credal_exp.options import Fraction, OneOrMore, option
+from credal_exp.options.base import Fraction, OneOrMore, option
+from credal_exp.options.methods import DistanceOptions
+from credal_exp.options.shared import Settings
 from credal_exp.run.units import Unit
-from credal_exp.settings.methods import DistanceOptions
-from credal_exp.settings.shared import Settings
+from credal_exp.tasks.folds import training_on
+from credal_exp.tasks.plans import Plan, Tables, Task
 
 
 class Simplex(DistanceOptions, Task):
@@ -55,7 +55,7 @@ class Simplex(DistanceOptions, Task):
             labels = pd.DataFrame(where | {"agrees": result["agrees"]})
             return {"members": pd.concat([labels, points], axis=1)}
 
-        ensemble = settings.table_ensemble().build(settings.seed)
+        ensemble = as_ensemble(settings.table_ensemble().build(settings.seed))
         unit = Unit(locate_row, (data, ensemble, distance, place))
         return Plan([unit], tables, [data.record()], data.notes)
 

@@ -1,106 +1,124 @@
-"""Learn from a table, and save the model."""
+"""Learn from a table, and save the model. `task=predict` learns in the same way."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from credal_exp.cache import Arrays
-from credal_exp.ensembles.forest import Forest
-from credal_exp.ensembles.pool.calibrated import Pool
+from credal_exp.datasets.dataset import Dataset
+from credal_exp.datasets.user_tables import Purpose
+from credal_exp.ensembles.forest.estimator import Forest
 from credal_exp.errors import UserError
-from credal_exp.evaluation.by_class import always_included
-from credal_exp.evaluation.learning import Learning, findings, outlook_in
-from credal_exp.evaluation.outlook import missed_in, scores_of
-from credal_exp.evaluation.plans import Plan, Tables, Task
-from credal_exp.predictors.base import EnsembleSetClassifier
-from credal_exp.predictors.calibrated import CalibratedSetClassifier
-from credal_exp.predictors.credal import CredalClassifier
-from credal_exp.predictors.models import EnsembleModel
-from credal_exp.predictors.saved.contents import Saved
-from credal_exp.predictors.saved.files import write_model
-from credal_exp.predictors.saved.packing import SAVABLE
-from credal_exp.run.units import Unit
-from credal_exp.settings.model_options import ModelOptions
-from credal_exp.settings.own_methods import is_own
-from credal_exp.settings.shared import Settings
+from credal_exp.metrics.by_class import always_included, by_class_table, missed_classes
+from credal_exp.models.base import SetClassifier
+from credal_exp.models.calibrated import CalibratedSetClassifier
+from credal_exp.models.saved.files import save_model
+from credal_exp.models.saved.packing import SAVABLE
+from credal_exp.options.methods import named
+from credal_exp.options.predictors import ON_THE_POOL, ModelOptions, limits_of_guarantee
+from credal_exp.options.shared import Settings
+from credal_exp.run.driver import watched
+from credal_exp.splitting import Splits
+from credal_exp.tasks.folds import check_folds
+from credal_exp.tasks.plans import Plan, Tables, Task
+
+MODELS = {
+    "calibrated": "a pool of forests, kernel machines and linear models",
+    "credal": "the paper's rule on a credal set",
+}
+SCORED = {"held_out": "held-out training rows", "new": "the new rows that have a label"}
+NOTHING_HELD_OUT = (
+    "No training row could be held out, so the model is neither tuned nor calibrated, and nothing "
+    "says how good it is, or which rows are unfamiliar to it."
+)
 
 
-class Train(ModelOptions, Task):
+class LearningTask(ModelOptions, Task):
+    """A task that fits one estimator on a user's table."""
+
+    shared_defaults = {"ensemble": "calibrated"}
+
+    def table_and_estimator(self, settings: Settings) -> tuple[Dataset, SetClassifier, list[str]]:
+        """Return the table, the unfitted estimator, and notes on both."""
+        if settings.dataset in (("bundled",), ("paper",)):
+            raise UserError("name the table to learn from: dataset=train.csv")
+        settings.single("dataset")
+        (data,) = settings.tables(Purpose(self.keep, predicts=True))
+        model = self.estimator(settings, data)
+        splits = Splits(random_state=settings.seed, dependence=data.dependence)
+        check_folds(data, len(splits.enough_folds(data.X, data.y)))
+        notes = [*data.notes, model_in_words(self.model_name)]
+        return data, model, notes + (limits_of_guarantee([data]) if self.peek("coverage") else [])
+
+    @property
+    def model_name(self) -> str:
+        """The model's name in the output."""
+        return next(iter(named([self.model])))
+
+
+class Train(LearningTask):
     """The run folder is the saved model, for `task.from` and `load_model`."""
 
     def plan(self, settings: Settings) -> Plan:
-        if self.model not in ("calibrated", "credal"):
+        if self.model not in (*ON_THE_POOL, "credal"):
             raise UserError("task=train saves task.model=calibrated or task.model=credal")
-        learning = Learning.of(self, settings)
-        data, unfitted, saved = learning.data, self._unfitted(learning, settings), []
+        data, model, notes = self.table_and_estimator(settings)
+        _check_savable(model)
 
-        def train() -> Arrays:
-            model, outlook = learning.fit()
-            assert isinstance(model, EnsembleModel)
-            names = tuple(feature.name for feature in data.schema.features_)
-            saved.append(
-                Saved(
-                    unfitted,
-                    data.labels,
-                    "O",
-                    len(names),
-                    names,
-                    data.schema,
-                    model,
-                    data.expected,
-                    outlook,
-                )
-            )
-            return findings(model, outlook, len(data.labels))
+        def tables(_: list[Arrays]) -> Tables:
+            watched("learning", partial(model.fit_dataset, data))
+            numbers, by_class = held_out_tables(model)
+            summary = {"rows": len(data.y)} | model.model_.findings() | numbers
+            return {"summary": pd.DataFrame([summary]), "by_class": by_class}
 
-        def tables(results: list[Arrays]) -> Tables:
-            (result,) = results
-            numbers, by_class = scores_of(
-                {"held_out": (outlook_in(result)["held_out"], data.labels)}
-            )
-            single = {name: v.item() for name, v in (result | numbers).items() if v.ndim == 0}
-            return {"summary": pd.DataFrame([{"rows": len(data.y)} | single])} | by_class
-
-        def remarks(results: list[Arrays], tables: Tables) -> Iterator[str]:
-            yield from missed_in(tables)
-            yield from always_included(results[0]["always"], data.labels, "of this model")
+        def write(folder: Path) -> None:
+            on_threads = [name for name in model.get_params() if name.endswith("n_jobs")]
+            save_model(model.set_params(**dict.fromkeys(on_threads)), folder)
 
         return Plan(
-            [Unit(train, ())],
+            [],
             tables,
             [data.record()],
-            learning.notes,
+            notes,
             solo=True,
-            facts={"model": learning.name},
-            remarks=remarks,
-            write=lambda folder: write_model(saved[0], folder),
+            facts={"model": self.model_name},
+            remarks=lambda _, found: remarks_on(model, found, "of this model"),
+            write=write,
         )
 
-    def _unfitted(self, learning: Learning, settings: Settings) -> EnsembleSetClassifier:
-        """Return the classifier that has these options as its parameters, if it can be saved."""
-        ensemble, given = learning.training.ensemble, {**vars(settings), **vars(self)}
-        is_compiled = isinstance(ensemble, Forest) and ensemble.compiled_limits(np.zeros((1, 1)))
-        methods = *given["rule"], *given["distance"], given["utility"]
-        if not (is_compiled or isinstance(ensemble, Pool)) or any(map(is_own, methods)):
-            raise UserError(f"task=train: {SAVABLE}")
-        costs = self.costs(learning.data.labels, settings)
-        shared: dict[str, Any] = {
-            name: given[name] for name in ("utility", "coverage", "coverage_by", "copies")
-        }
-        shared |= {"cost": costs and costs.matrix, "random_state": settings.seed}
-        if isinstance(ensemble, Pool):
-            ensemble = CalibratedSetClassifier(ensemble.n_estimators, denoise=ensemble.denoise)
-        if self.model == "calibrated":
-            return ensemble.set_params(**shared)
-        return CredalClassifier(
-            clone(ensemble).set_params(n_jobs=None),
-            given["distance"][0],
-            given["tuning"] if given["alpha"] is None else given["alpha"],
-            rule=given["rule"][0],
-            credal_set=given["set"][0],
-            **{name: given[name] for name in ("alphas", "ties", "optimism", "floor")},
-            **shared,
-        )
+
+def model_in_words(name: str) -> str:
+    """Return the note that says which model a run uses."""
+    return f"The model is “{name}”" + (f": {MODELS[name]}." if name in MODELS else ".")
+
+
+def held_out_tables(model: SetClassifier) -> tuple[dict[str, float], pd.DataFrame]:
+    """Return a model's held-out scores as columns of a summary, and their table by class."""
+    scores = watched("scoring held-out rows", lambda: model.held_out_scores_)
+    labels = [*map(str, model.classes_)]
+    by_class = by_class_table(model.held_out_sums(), {"of": ["held_out"]}, labels)
+    numbers = {f"held_out_{name}": value for name, value in scores.items()}
+    return numbers, by_class if scores["rows"] else by_class[:0]
+
+
+def remarks_on(model: SetClassifier, tables: Mapping[str, Any], where: str) -> Iterator[str]:
+    """Yield sentences on the classes that a model's sets mostly miss, or always hold."""
+    if "predictions" in tables and tables["predictions"].unfamiliar.isna().any():
+        yield NOTHING_HELD_OUT
+    for kind, rows in tables["by_class"].groupby("of", sort=False):
+        yield from missed_classes(rows, f"The sets of {SCORED[kind]}")
+    yield from always_included(model.model_.always_included, [*map(str, model.classes_)], where)
+
+
+def _check_savable(model: SetClassifier) -> None:
+    """Raise before fitting, where `save_model` would after it."""
+    ensemble, parameters = model.ensemble, model.get_params(deep=False)
+    is_pool = ensemble is None or isinstance(ensemble, CalibratedSetClassifier)
+    is_compiled = isinstance(ensemble, Forest) and ensemble.compiled_limits(np.zeros((1, 1)))
+    methods = [parameters.get(name, "") for name in ("rule", "distance", "utility")]
+    if not (is_pool or is_compiled) or not all(isinstance(method, str) for method in methods):
+        raise UserError(f"task=train: {SAVABLE}")

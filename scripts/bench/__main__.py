@@ -6,9 +6,9 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from credal_exp.data.downloads import DownloadError
+from credal_exp.datasets.downloads import DownloadError
 from credal_exp.locations import user_cache
-from credal_exp.run.compiling import compile_kernels
+from credal_exp.run.workers import compile_kernels
 from scripts.bench import commands, forests, library, paper, shapes
 from scripts.bench.measure import HEADER
 

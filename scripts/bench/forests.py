@@ -9,12 +9,14 @@ import numpy as np
 from sklearn.datasets import load_digits
 
 from credal_exp import CalibratedSetClassifier, CredalClassifier, Forest
-from credal_exp.data.dataset import Dataset
-from credal_exp.data.reading import ReadOptions
-from credal_exp.data.sources import load_datasets
-from credal_exp.ensembles.splits import Splits
-from credal_exp.evaluation.folds import training_on
-from credal_exp.predictors.models import Standalone, fit_models
+from credal_exp.credal.deciders import OwnSets
+from credal_exp.datasets.dataset import Dataset
+from credal_exp.datasets.sources import load_datasets
+from credal_exp.models.predictors import fit_models
+from credal_exp.models.standalone import Standalone
+from credal_exp.options.reading import ReadOptions
+from credal_exp.splitting import Splits
+from credal_exp.tasks.folds import training_on
 from scripts import peers
 from scripts.bench.alternatives import intel_forest
 from scripts.bench.library import table
@@ -87,7 +89,9 @@ def boosted_trees(data_dir: Path) -> Iterator[Line]:
         start = time.process_time()
         for data in sets:
             train, test = Splits(5, 0, dependence=data.dependence).folds(data.X, data.y)[0]
-            (model,) = fit_models([Standalone(make)], training_on(data, None).part(train), 0)
+            (model,) = fit_models(
+                [OwnSets()], training_on(data, Standalone(make, seed=0)).part(train)
+            )
             model.predict_set(data.X[test])
         costs[make] = time.process_time() - start
     if sets:

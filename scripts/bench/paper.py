@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from credal_exp import CredalClassifier, Forest
-from credal_exp.credal.tuning import PAPER_GRID
-from credal_exp.data.reading import ReadOptions
-from credal_exp.data.sources import load_datasets
+from credal_exp.credal.deciders import PAPER_GRID
+from credal_exp.datasets.sources import load_datasets
+from credal_exp.options.reading import ReadOptions
 from credal_exp.run.units import Unit
 from scripts.bench import alternatives
 from scripts.bench.measure import Cost, Line, command, cost, cpu_seconds, per_row
@@ -26,7 +26,7 @@ class WatchedForest:
     forest: Forest
     seen: list = field(default_factory=list)
 
-    def grow(self, X, y, classes):
+    def grow(self, X, y, classes, dependence):
         self.seen.append((X, y))
         return self.forest.grow(X, y, classes)
 

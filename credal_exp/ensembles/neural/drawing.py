@@ -12,7 +12,7 @@ from torch.nn.modules.dropout import _DropoutNd
 from torch.nn.utils import parametrize
 from tqdm import tqdm
 
-from credal_exp.ensembles.neural.training import seeded
+from credal_exp.ensembles.neural.networks import seeded
 
 # Attention and recurrent layers drop out by their own mode. In eval mode, a transformer's layer
 # takes a fused path that never calls its dropout layers.

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,18 @@ from torch import Tensor, nn
 from torch.nn.utils import parametrize
 
 from credal_exp.cache import Arrays, Cache, Keys, source_digest
+from credal_exp.credal.arrays import Features, Ints
+from credal_exp.ensembles.interface import Ensemble, FittedEnsemble
 from credal_exp.ensembles.neural.drawing import draw_members
-from credal_exp.ensembles.neural.networks import convolutional_network, make_variational
-from credal_exp.ensembles.neural.training import Schedule, best_device, seeded, train
+from credal_exp.ensembles.neural.networks import (
+    Schedule,
+    best_device,
+    convolutional_network,
+    make_variational,
+    seeded,
+    train,
+)
+from credal_exp.splitting import INDEPENDENT, Dependence
 
 Pixels = NDArray[np.uint8]
 Members = NDArray[np.float64]
@@ -79,14 +88,47 @@ class Trainer:
 
 
 @dataclass(frozen=True)
-class NeuralEnsemble:
-    """`members(images)` is (n, M, K). A relative-likelihood ensemble also has, for each
-    member, the relative likelihood that it was to reach and the one that it did."""
+class Networks(Ensemble):
+    """An ensemble for images. Its `recipe` makes it with a trainer of this design."""
 
-    members: Callable[[Pixels], Members]
+    recipe: "Callable[[Trainer], NeuralEnsemble]"
+    width: int
+    dropout: float
+    schedule: Schedule
+    cache: Cache
+
+    def grow(
+        self, X: Features, y: Ints, classes: NDArray[Any], dependence: Dependence = INDEPENDENT
+    ) -> FittedEnsemble:
+        design = self.width, self.dropout, self.schedule
+        return self.recipe(Trainer(X, y, len(classes), *design, self.cache))
+
+
+@dataclass(frozen=True, eq=False)
+class NeuralEnsemble(FittedEnsemble):
+    """`distributions(images)` are the members of the `networks`. A relative-likelihood ensemble
+    has `found`, for each member, the likelihood that it `wanted` and the one that it `reached`."""
+
+    distributions: Callable[[Pixels], Members]
     networks: list[nn.Module]
-    wanted: NDArray[np.float64] | None = None
-    reached: NDArray[np.float64] | None = None
+    size: tuple[int, int]
+    found: Arrays = field(default_factory=dict)
+
+    values_per_call = 1 << 40  # a row's random draws depend on its place in the call
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.size
+
+    @property
+    def embedding(self) -> Callable[[Pixels], NDArray[np.float32]]:
+        return self.hidden
+
+    def members(self, X: Pixels) -> Members:
+        return self.distributions(X)
+
+    def findings(self) -> Arrays:
+        return self.found
 
     def hidden(self, images: Pixels) -> NDArray[np.float32]:
         """Return the networks' last hidden layers, side by side.
@@ -101,15 +143,17 @@ class NeuralEnsemble:
 def sampled_ensemble(trainer: Trainer, n_members: int, seed: int) -> NeuralEnsemble:
     """Return draws from one network: of its dropout masks, or of its variational weights."""
     network = trainer.network(seed)
-    return NeuralEnsemble(
-        lambda x: draw_members(network, _scaled(x), n_members, seed=seed), [network]
-    )
+
+    def drawn(images: Pixels) -> Members:
+        return draw_members(network, _scaled(images), n_members, seed=seed)
+
+    return NeuralEnsemble(drawn, [network], (n_members, trainer.n_classes))
 
 
 def independent_ensemble(trainer: Trainer, n_members: int, seed: int) -> NeuralEnsemble:
     """Return networks trained from different seeds."""
     networks = [trainer.network(seed + i) for i in range(n_members)]
-    return NeuralEnsemble(_members_of(networks), networks)
+    return NeuralEnsemble(_members_of(networks), networks, (n_members, trainer.n_classes))
 
 
 def likelihood_ensemble(
@@ -132,7 +176,8 @@ def likelihood_ensemble(
         for i, ratio in enumerate(wanted[:-1])
     ] + [best]
     reached = np.exp([trainer.log_likelihood(network) - best_fit for network in networks])
-    return NeuralEnsemble(_members_of(networks), networks, wanted, reached)
+    found = {"wanted": wanted, "reached": reached}
+    return NeuralEnsemble(_members_of(networks), networks, (n_members, trainer.n_classes), found)
 
 
 def _members_of(networks: list[nn.Module]) -> Callable[[Pixels], Members]:

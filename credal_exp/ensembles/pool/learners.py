@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from math import ceil, isqrt
 from typing import NamedTuple
 
-from credal_exp.credal.arrays import Floats, Ints
-from credal_exp.ensembles.compiled_forest import CompiledForest
-from credal_exp.ensembles.fitted import Features
-from credal_exp.ensembles.growing import NO_DRAWS
-from credal_exp.ensembles.pool.kernel_ridge import KernelRidge, fit_kernel_ridge
-from credal_exp.ensembles.pool.linear import (
+from credal_exp.credal.arrays import Features, Floats, Ints
+from credal_exp.ensembles.forest.compiled import CompiledForest
+from credal_exp.ensembles.forest.growing import NO_DRAWS
+from credal_exp.ensembles.pool.forecasters import (
+    KernelRidge,
     Linear,
     Quadratic,
+    fit_kernel_ridge,
     fit_linear_discriminant,
     fit_logistic,
     fit_quadratic_discriminant,
@@ -44,10 +44,6 @@ class Learner(ABC):
     takes_all_rows = False
     leaves_out = True
 
-    def effort(self, n_rows: int, n_sampled: int) -> float:
-        """Return about how long a fit takes, beside the other learners'."""
-        return n_sampled
-
     @abstractmethod
     def fit(self, given: LearnerInput, rows: Ints | None) -> Fit:
         """Return the forecaster. If it `leaves_out` rows without folds, also return its forecasts
@@ -62,9 +58,6 @@ class Trees(Learner):
     breadth: float = 1
 
     takes_all_rows = True
-
-    def effort(self, n_rows: int, n_sampled: int) -> float:
-        return 2 * max(self.breadth, 1) * n_rows
 
     def fit(self, given: LearnerInput, rows: Ints | None) -> Fit:
         X, y, n_classes, seed, n_trees = given

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 from sklearn.utils.extmath import randomized_svd
 
-from credal_exp.credal.arrays import Floats, Ints, map_row_blocks
-from credal_exp.ensembles.fitted import Features
-from credal_exp.ensembles.standardising import Standardiser, without_wild_cells
+from credal_exp.credal.arrays import Features, Floats, Ints
+from credal_exp.ensembles.nearness import Standardiser, without_wild_cells
+from credal_exp.threads import map_in_threads
 
 DIRECTIONS = 48
 MOST_AXES = 256
@@ -95,7 +95,7 @@ class Views:
             values = _dense(Z[rows][:, columns]).clip(low, high)
             return RAMP_HEIGHT * ((values - low) / (high - low) - 0.5)
 
-        return map_row_blocks(block, Z.shape[0], len(columns))
+        return map_in_threads(block, Z.shape[0], len(columns))
 
     @cached_property
     def whitened(self) -> Floats:
@@ -110,7 +110,7 @@ class Views:
             own = self if rows.stop >= self.X.shape[0] and not rows.start else self.part(rows)
             return (own.whitened @ self.space.directions).astype(np.float32)
 
-        return map_row_blocks(block, self.X.shape[0], MOST_AXES, 1 << 22)
+        return map_in_threads(block, self.X.shape[0], MOST_AXES, 1 << 22)
 
     def part(self, rows: slice | Ints) -> "Views":
         """Return some of the rows."""

@@ -1,0 +1,219 @@
+"""From a user's table to a data set: its target, its features, and how its rows hang together."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from credal_exp.copies import copies_in, row_ids
+from credal_exp.credal.arrays import Floats, Ints
+from credal_exp.datasets.dataset import Dataset
+from credal_exp.errors import UserError
+from credal_exp.options.reading import ReadOptions
+from credal_exp.readers.headers import TrainingFile
+from credal_exp.schema.features import Feature
+from credal_exp.schema.labels import class_codes, classes_among, labels_in, without_point_zero
+from credal_exp.schema.numbers import numbers
+from credal_exp.schema.schema import Schema
+from credal_exp.schema.screening import (
+    group_hints,
+    look_alikes,
+    order_hints,
+    read_features,
+    without_recodings,
+)
+from credal_exp.schema.table import FEWEST_ROWS, Table, check_limits
+from credal_exp.splitting import Dependence, group_numbers
+from credal_exp.wording import count_of, with_counts
+
+ASSUMED = (
+    "The scores take the rows to be independent, and new rows to be like them. If rows share a "
+    "patient, say, or new rows will be later, pass group= or time=."
+)
+
+
+class Purpose(NamedTuple):
+    """What a table is read for. The columns `unlearned` are left out if it has them.
+
+    A column that only recodes the target would make a score meaningless, but may be just what
+    `predicts` new rows. A purpose that `takes_test` can be scored on a file of its own.
+    """
+
+    unlearned: Collection[str] = ()
+    predicts: bool = False
+    takes_test: bool = False
+
+
+def to_dataset(
+    table: Table, name: str, source: str, reading: ReadOptions, purpose: Purpose
+) -> Dataset:
+    """Return the labelled rows of a table, with its columns typed."""
+    target, names = _roles(table, reading, purpose)
+    labels = labels_in(table, target, reading.unlabelled)
+    labelled = (labels != "").to_numpy()
+    n_unlabelled = int((others := table.filled_rows() & ~labelled).sum())
+    unlabelled = (
+        (table.rows(others), np.flatnonzero(others)) if n_unlabelled and purpose.predicts else None
+    )
+    classes = classes_among(labels[labelled].unique())
+    is_trusted = target in {*map(table.look_up, reading.categorical), *table.nominal}
+    _check_target(table, target, classes, int(labelled.sum()), is_trusted)
+    y, table = class_codes(labels[labelled], classes), table.rows(labelled)
+
+    given = Schema(reading.mark, reading.dayfirst, reading.categorical, reading.numeric)
+    schema, X, identifiers, notes = read_features(table, names, given)
+    read = [*_description(table, target, schema.features_, X, y, classes, n_unlabelled)]
+    schema, X, more = without_recodings(schema, X, y, keep=purpose.predicts)
+    hints = [*group_hints(schema.features_, X, y)] if reading.group is None else []
+    hints += order_hints(schema.features_, X) if reading.time is None else []
+    file = TrainingFile(table.layout, target, tuple(feature.name for feature in schema.features_))
+    notes = [*read, *look_alikes(classes, schema.features_), *table.notes, *notes, *more, *hints]
+    return Dataset(
+        name,
+        source,
+        X,
+        y,
+        classes,
+        schema,
+        np.flatnonzero(labelled),
+        file,
+        tuple(notes),
+        identifiers=tuple(identifiers),
+        unlabelled=unlabelled,
+    )
+
+
+def _roles(table: Table, reading: ReadOptions, purpose: Purpose) -> tuple[str, list[str]]:
+    """Return the target, and the columns that may be features."""
+    ignored = {*map(table.find, reading.ignore)}
+    apart = {table.find(name, key) for key, name in reading.read("group", "time").items() if name}
+    names = [column for column in table.cells if column not in ignored | apart]
+    if len(names) < 2:
+        raise UserError(f"{table.where} needs a class column and a feature, but has only {names}")
+    target = names[-1] if reading.target is None else table.find(reading.target, "target column")
+    if target in apart:
+        raise UserError(f"{target!r} is the class column, so it cannot also be group= or time=")
+    apart -= {*map(table.look_up, (*reading.numeric, *reading.categorical))}
+    others = {target, *ignored, *apart, *map(table.look_up, purpose.unlearned)}
+    return target, [column for column in table.cells if column not in others]
+
+
+def _description(
+    table: Table,
+    target: str,
+    features: Sequence[Feature],
+    X: Floats,
+    y: Ints,
+    classes: Sequence[str],
+    n_unlabelled: int,
+) -> Iterator[str]:
+    counts = Counter(feature.kind.replace("number", "numeric") for feature in features)
+    kinds = ", ".join(f"{n:,} {kind}" for kind, n in counts.items())
+    left_out = f", and left out {n_unlabelled:,} without a label" if n_unlabelled else ""
+    size = f"{len(y):,} rows with {count_of(len(features), 'feature')}"
+    yield f"Read {table.where}: {size} ({kinds}){left_out}."
+    sizes = dict(zip(classes, np.bincount(y), strict=True))
+    yield f"Target {target!r} has {len(classes)} classes: {with_counts(sizes)}."
+    if gaps := {f.name: np.isnan(X[:, j]).sum() for j, f in enumerate(features) if f.has_gaps}:
+        yield f"Columns with gaps: {with_counts(gaps)}."
+
+
+def _check_target(table: Table, target: str, classes: Sequence[str], n: int, trusted: bool) -> None:
+    column, K = f"{table.where}, target column {target!r}", len(classes)
+    if n < FEWEST_ROWS:
+        raise UserError(f"{column}: only {n} rows have a label, and {FEWEST_ROWS} are needed")
+    if K < 2:
+        raise UserError(f"{column}: every row has the one class {classes[0]!r}; two are needed")
+    values = np.fmax(*(numbers(pd.Series(classes, dtype="str"), mark) for mark in ".,"))
+    numeric = np.isfinite(values).mean() > 0.5
+    fractional = numeric and (np.nan_to_num(values) % 1 != 0).any()
+    continuous = (fractional and K > 10) or (numeric and max(20, n / 5) < K)
+    if not trusted and (continuous or 0.7 * n < K):
+        raise UserError(
+            f"{column}: {K:,} values in {n:,} rows look {'continuous' if numeric else 'like names'}"
+            f", not like classes. Name the class column with target=, or insist with "
+            f"'categorical=[{target}]'"
+        )
+    check_limits(column, classes=K)
+
+
+def with_dependence(data: Dataset, tables: list[Table], reading: ReadOptions) -> Dataset:
+    """Return the data set with the dependence of its rows, which are those of a training table
+    and of any test table after it. Its notes say what is assumed."""
+    dependence = Dependence(
+        None if reading.group is None else _groups(tables, reading.group),
+        copies_in(data.X, data.y, reading.copies),
+        None if reading.time is None else _times(tables, reading.time, reading),
+    )
+    data = replace(data, dependence=dependence)
+    return replace(data, notes=(*data.notes, *_assumptions(data, reading)))
+
+
+def _assumptions(data: Dataset, reading: ReadOptions) -> Iterator[str]:
+    dependence, n = data.dependence, len(data.y)
+    if dependence.groups is not None:
+        n_groups = dependence.groups.max() + 1
+        yield f"Each of the {n_groups:,} groups stays on one side of every split."
+    if dependence.times is not None:
+        yield f"Every split learns from earlier rows by {reading.time!r}, and scores later ones."
+    if dependence.groups is None and dependence.times is None:
+        yield ASSUMED
+    n_copies = n - len(dependence.originals(n)[0])
+    n_natural = n - len(pd.unique(row_ids(data.X))) - n_copies
+    if n_copies:
+        yield (
+            f"Rows that are taken for copies of another ({n_copies:,}) stay on its side of every "
+            "split. If new rows will repeat old ones as often, pass copies=natural."
+        )
+    if n_natural:
+        yield (
+            f"Rows that are taken to equal another by chance ({n_natural:,}) are split like any "
+            "others. If they were copied or resampled, pass copies=apart."
+        )
+    if data.is_test is not None:
+        train, test = np.flatnonzero(~data.is_test), np.flatnonzero(data.is_test)
+        if count := len(train) - len(dependence.apart_from(test, train)):
+            rows = count_of(count, "training row")
+            yield f"Left out {rows}, for sharing a test row's group or being its copy."
+
+
+def _groups(tables: list[Table], name: str) -> Ints:
+    """Return each row's group, whatever the letter case of its name."""
+    columns = [table.text(table.find(name, "group column")) for table in tables]
+    names = pd.concat(columns, ignore_index=True)
+    codes = group_numbers(without_point_zero(names).str.casefold().mask(names == ""))
+    if not codes.any():
+        raise UserError(f"group={name}: all rows are in one group, so they cannot be split")
+    return codes
+
+
+def _times(tables: list[Table], name: str, reading: ReadOptions) -> Floats:
+    """Return each row's time. Those of a test table have to come after all others."""
+    training, *tests = tables
+    column = training.find(name, "time column")
+    schema = Schema(reading.mark, reading.dayfirst, numeric=[column])
+    times = schema.fit_transform(replace(training, cells=training.cells[[column]]))[:, 0]
+    _check_gaps(training, column, times)
+    for test in tests:
+        own = test.find(name, "time column")
+        later = schema.transform(test)[:, 0]
+        _check_gaps(test, own, later)
+        if (early := later <= times.max()).any():
+            raise test.fault(
+                own,
+                early,
+                f"is not after all times of {training.where}, as time={name} needs. Split the "
+                "files by time, or leave out time=",
+            )
+        times = np.append(times, later)
+    if times.min() == times.max():
+        raise UserError(f"time={name}: all rows have the same time, so they cannot be split")
+    return times
+
+
+def _check_gaps(table: Table, column: str, times: Floats) -> None:
+    if np.isnan(times).any():
+        raise table.fault(column, np.isnan(times), "is a gap, but time= needs a time in every row")

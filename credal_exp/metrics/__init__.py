@@ -1,0 +1,1 @@
+"""Measures of predictions, their standard errors and tests, and their tables."""

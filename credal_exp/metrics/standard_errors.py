@@ -1,0 +1,185 @@
+"""How much a cross-validated mean would vary on another sample of rows, or of groups.
+
+The variance of a repeat's k folds, over k, estimates that. Repeats use the same rows again: they
+steady the estimate, and do not divide it.
+
+Folds cannot show what comes from test rows that they share. That happens in the reject task, and
+with a test file. There the first repeat also measures the variance that its test rows cause, and
+stores it beside each measure.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import stats
+from scipy.sparse import csr_array
+
+from credal_exp.cache import Arrays
+from credal_exp.credal.arrays import Bools, Floats, Ints
+from credal_exp.metrics.measures import mean, ratio, tidy_table
+from credal_exp.metrics.statistics import holm
+from credal_exp.splitting import Dependence
+
+MERIT = "merit"  # the measure by which methods are compared: more is better, and they come last
+BLOCKS = 20
+# Two rows of different folds each help to predict the other, and the folds' variance counts that
+# once. So it falls short by a factor between 1, if only a row's own difficulty matters, and 2. In a
+# lead that difficulty cancels.
+MEAN_FACTOR, LEAD_FACTOR = 1.5, 2
+
+
+@dataclass(frozen=True)
+class FoldResults:
+    """The results of each fold of each repeat, on so many rows with some dependence."""
+
+    results: Sequence[Arrays]
+    repeats: int
+    n_rows: int
+    dependence: Dependence
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        """Return one result of all folds, as (repeats, folds, …). Curves end with the shortest."""
+        each = [result[name] for result in self.results]
+        common = tuple(map(slice, np.min([values.shape for values in each], axis=0).astype(int)))
+        stacked = np.stack([values[common] for values in each])
+        return stacked.reshape(self.repeats, -1, *stacked.shape[1:])
+
+
+class SharedRows(NamedTuple):
+    """So many test rows, of which another fold or repeat tests the share `overlap` too."""
+
+    n_rows: int
+    dependence: Dependence
+    overlap: float
+
+
+def variances_of_means(shared: SharedRows, by_row: Arrays) -> Arrays:
+    """Return the variances of measures that are the means of (n, …) values of the test rows."""
+    units = _units(shared.dependence, shared.n_rows)
+    n, count = len(units), units.max() + 1
+    sums = csr_array((np.ones(n), (units, np.arange(n))))
+    scale = np.sqrt(ratio(count, count - 1)) / n
+
+    def deviations(values: Floats) -> Floats:
+        centred = (values - values.mean(axis=0)).reshape(n, -1)
+        return scale * (sums @ centred).reshape(count, *values.shape[1:])
+
+    each = ({name: deviations(values)} for name, values in by_row.items())
+    return _variances(each, shared.overlap, count)
+
+
+def jackknife_variances(shared: SharedRows, measures: Callable[[Bools], Arrays]) -> Arrays:
+    """Return the variances of any `measures` of the test rows that a mask keeps, by leaving out
+    one block of them at a time."""
+    blocks = _units(shared.dependence, shared.n_rows) % BLOCKS
+    count, whole = blocks.max() + 1, measures(blocks >= 0)
+
+    def deviations() -> Iterator[Arrays]:
+        for block in range(count):
+            without = measures(blocks != block) if count > 1 else whole
+            scale = np.sqrt((count - 1) / count) if count > 1 else np.nan
+            yield {k: scale * np.nan_to_num(without[k] - whole[k])[None] for k in whole}
+
+    return _variances(deviations(), shared.overlap, count)
+
+
+def estimate(folds: FoldResults, name: str, column: str | None = None) -> Arrays:
+    """Return a measure's mean and its standard error, as the columns `column` and `column_se`."""
+    values, column = folds[name], column or name
+    errors = standard_error(values, _stored(folds, f"{name} variance", values.shape[2:]))
+    return {column: mean(values), f"{column}_se": errors}
+
+
+def standard_error(values: Floats, of_shared_rows: Floats | None = None) -> Floats:
+    """Return the standard error of the mean of (repeats, folds, …) values."""
+    factor = MEAN_FACTOR if of_shared_rows is None else 1
+    return np.sqrt(factor * _variance_of_a_repeat(values, of_shared_rows))
+
+
+def _error_of_leads(leads: Floats, of_shared_rows: Floats | None) -> Floats:
+    """Between methods that are much alike, most variance comes from random draws. Repeats do
+    average those away, and a test that ignored it would find nothing."""
+    (repeats, n_folds), variance = leads.shape[:2], _variance_of_a_repeat(leads, of_shared_rows)
+    if repeats > 1 and n_folds > 1:
+        of_draws = leads.mean(axis=1).var(axis=0, ddof=1)
+        variance = variance - (1 - 1 / repeats) * np.minimum(of_draws, variance)
+    return np.sqrt((LEAD_FACTOR if of_shared_rows is None else 1) * variance)
+
+
+def _variance_of_a_repeat(values: Floats, of_shared_rows: Floats | None) -> Floats:
+    if values.shape[1] == 1 and of_shared_rows is not None:  # one fold, and only the draws differ
+        return of_shared_rows + np.nan_to_num(_variance_of_mean(values[:, 0]))
+    of_folds = mean(_variance_of_mean(values.swapaxes(0, 1)), axis=0)
+    return of_folds if of_shared_rows is None else of_folds + of_shared_rows
+
+
+def paired_table(folds: FoldResults, axes: Mapping[str, Sequence[Any]]) -> pd.DataFrame:
+    """Return a two-sided t-test of the lead in merit, for each pair of the last of the `axes`.
+
+    The better of a pair comes first. Holm's correction is over the pairs alone.
+    """
+    *outer, (column, names) = axes.items()
+    first, second = np.array([*combinations(range(len(names)), 2)], dtype=int).reshape(-1, 2).T
+    merits = folds[MERIT]
+    leads, shared = (merits[..., first] - merits[..., second]).round(12), None
+    if (cov := _stored(folds, "covariance", (*merits.shape[2:], len(names)))) is not None:
+        both = cov[..., first, first] + cov[..., second, second]
+        shared = (both - 2 * cov[..., first, second]).clip(0)
+    lead, error = mean(leads), _error_of_leads(leads, shared)
+    p = 2 * stats.t.sf(np.abs(lead) / np.maximum(error, 1e-12), _degrees_of_freedom(folds))
+    labels, is_ahead = np.array(names, dtype=object), lead >= 0
+    columns = {
+        column: labels[np.where(is_ahead, first, second)],
+        "versus": labels[np.where(is_ahead, second, first)],
+        "lead": np.abs(lead),
+        "lead_se": error,
+        "p": p,
+        "p_holm": np.apply_along_axis(holm, -1, p),
+    }
+    return tidy_table({**dict(outer), "pair": range(len(first))}, columns).drop(columns="pair")
+
+
+def _degrees_of_freedom(folds: FoldResults) -> int:
+    """Each repeat adds some, unless its folds are the same, and no more than the rows have."""
+    repeats, n_folds = folds[MERIT].shape[:2]
+    if n_folds == 1:
+        return int(folds.results[0]["units"]) - 1
+    if folds.dependence.times is not None:
+        return n_folds - 1
+    return int(min(repeats * (n_folds - 1), _units(folds.dependence, folds.n_rows).max()))
+
+
+def _units(rows: Dependence, n_rows: int) -> Ints:
+    """Number the parts of some rows that are drawn independently: groups, stretches of time,
+    or rows with their copies."""
+    if rows.groups is None and rows.times is not None:
+        return pd.factorize(stats.rankdata(rows.times, "ordinal") * BLOCKS // (n_rows + 1))[0]
+    return np.arange(n_rows) if rows.units is None else pd.factorize(rows.units)[0]
+
+
+def _variances(deviations: Iterable[Arrays], overlap: float, n_units: int) -> Arrays:
+    """Sum the squares of each measure's deviations, which have an axis of units first."""
+    sums: dict[str, Any] = {}
+    for name, values in (item for each in deviations for item in each.items()):
+        if name == MERIT:
+            key, squares = "covariance", np.einsum("u...i,u...j->...ij", values, values)
+        else:
+            key, squares = f"{name} variance", np.square(values).sum(axis=0)
+        sums[key] = sums.get(key, 0) + overlap * squares
+    return sums | {"units": np.array(n_units)}
+
+
+def _stored(folds: FoldResults, key: str, shape: tuple[int, ...]) -> Floats | None:
+    """Return the mean of a variance over the folds that have it. Curves are cut to `shape`."""
+    found = [result[key][tuple(map(slice, shape))] for result in folds.results if key in result]
+    return np.mean(found, axis=0) if found else None
+
+
+def _variance_of_mean(samples: Floats) -> Floats:
+    count = np.isfinite(samples).sum(axis=0)
+    return ratio(np.nansum((samples - mean(samples, 0)) ** 2, 0), count * (count - 1))

@@ -1,0 +1,313 @@
+"""What the set-valued classifiers on one ensemble share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import copy
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_consistent_length, column_or_1d, get_tags
+from sklearn.utils.multiclass import unique_labels
+from sklearn.utils.validation import check_is_fitted
+
+from credal_exp.cache import Arrays
+from credal_exp.copies import copies_in
+from credal_exp.credal.arrays import Bools, Features, Floats, Ints
+from credal_exp.credal.deciders import UnfittedDecider
+from credal_exp.credal.hulls import vacuous_at
+from credal_exp.credal.sets import CredalSet
+from credal_exp.datasets.dataset import Dataset
+from credal_exp.ensembles.adapters import EnsembleLike, abilities_of, as_ensemble, classifiers_in
+from credal_exp.ensembles.forest.estimator import Forest
+from credal_exp.ensembles.interface import Abilities, Ensemble
+from credal_exp.ensembles.training import Training
+from credal_exp.metrics.by_class import overall
+from credal_exp.models.inputs import TableClassifier
+from credal_exp.models.model import Model, prediction_frame
+from credal_exp.models.predictors import HeldOutScores, Predictor, fit_models
+from credal_exp.schema.encoding import Encoding, Rescaling, encoder_of
+from credal_exp.schema.schema import without_features
+from credal_exp.splitting import Dependence, Splits, group_numbers, rows_of
+
+
+class SetClassifier(TableClassifier, ABC):
+    """A classifier that makes sets of classes from the members of its `ensemble`."""
+
+    ensemble: EnsembleLike
+    random_state: Any
+    copies: str | None = None
+    model_: Model
+
+    def fit(self, X: Features, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Fit a clone of the ensemble, unless it is frozen, and then the way to decide.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n, P)
+            The features of n rows. A frame can hold text, dates and gaps.
+        y : array of shape (n,)
+            Their labels.
+        groups : array of shape (n,), optional
+            Each row's group, such as its patient. No inner split separates the rows of a group,
+            or the copies of a row.
+
+        Returns
+        -------
+        self
+        """
+        X, codes = self._training_rows(X, y)
+        codes, ensemble = self._among_frozen_classes(codes), self._ensemble()
+        encoder = self._encoder(X, abilities := ensemble.abilities)
+        training = Training(ensemble, X, codes, self.classes_, self._splits(), encoder)
+        if abilities.frozen_classes:
+            training.fitted.members(rows_of(X, slice(1)))  # it raises if X has other features
+        predictor = self._predictor(training)
+        will_split = isinstance(predictor, UnfittedDecider) or abilities.holds_rows_out
+        dependence = _dependence(X, codes, groups, self.copies, will_split)
+        return self._fit(predictor, training.given(dependence))
+
+    def fit_dataset(self, data: Dataset) -> Self:
+        """Fit on a table that the command has read, with its groups, copies and times."""
+        self._adopt(data)
+        ensemble, splits = self._ensemble(), self._splits()
+        training = Training(ensemble, data.X, data.y, data.classes, splits, data.encoder())
+        return self._fit(self._predictor(training), training.given(data.dependence))
+
+    def _fit(self, predictor: Predictor, training: Training) -> Self:
+        (model,) = fit_models([predictor], training, self.random_state)
+        self.model_ = replace(model, held_out=None)
+        self._held_out = HeldOutScores.of(model, predictor, training, self.random_state)
+        self._remember_parameters()
+        return self
+
+    @property
+    def held_out_scores_(self) -> dict[str, float]:
+        return overall(self.held_out_sums())
+
+    def held_out_sums(self) -> Arrays:
+        """Return the `class_sums` behind `held_out_scores_`."""
+        check_is_fitted(self, "model_")
+        return self._held_out.sums()
+
+    def _remember_parameters(self) -> None:
+        """Keep the parameters that `model_` was fitted with, since `set_params` leaves it as it is.
+
+        Those are the ones that are saved with it.
+        """
+        self._fitted_with = {
+            name: copy(value) if isinstance(value, BaseEstimator) else value
+            for name, value in self.get_params(deep=False).items()
+            if name != "n_jobs"
+        }
+
+    def predict_set(self, X: Features) -> Bools:
+        """Return a set of classes for each row.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n, P)
+            New rows, with the features of `fit`.
+
+        Returns
+        -------
+        boolean array of shape (n, K)
+            Whether each of `classes_` is in the row's set. No set is empty, and a frame's row with
+            no feature at all gets every class.
+        """
+        with self._predicting(X) as rows:
+            return self.model_.predict_set(rows) | self._are_blank(rows)[:, None]
+
+    def predict_proba(self, X: Features) -> Floats:
+        """Return the probability of each class, which is the members' mean.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n, P)
+            New rows, with the features of `fit`.
+
+        Returns
+        -------
+        array of shape (n, K)
+            The columns are those of `classes_`.
+        """
+        with self._predicting(X) as rows:
+            return self.model_.predict_proba(rows)
+
+    def predict(self, X: Features) -> NDArray[Any]:
+        """Return the best label of each row's set.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n, P)
+            New rows, with the features of `fit`.
+
+        Returns
+        -------
+        array of shape (n,)
+            The most probable label of the set or, with costs, the one of least expected cost.
+        """
+        with self._predicting(X) as rows:
+            return self.classes_[self.model_.predict(rows)]
+
+    def predict_members(self, X: Features) -> Floats:
+        """Return the members' distributions.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n, P)
+            New rows, with the features of `fit`.
+
+        Returns
+        -------
+        array of shape (n, M, K)
+            For each row, the probabilities that each of M members gives to `classes_`.
+        """
+        with self._predicting(X) as rows:
+            return self.model_.members.members(rows)
+
+    def predict_credal_set(self, X: Features) -> CredalSet:
+        """Return the credal sets, for their bounds or for another decision rule.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n, P)
+            New rows, with the features of `fit`.
+
+        Returns
+        -------
+        CredalSet
+            The sets of the n rows. Unless α cuts them down, they are the hulls of all members.
+            That of a frame's row with no feature at all holds every distribution.
+        """
+        with self._predicting(X) as rows:
+            members, decider = self.model_.members.members(rows), self.model_.decider
+        return vacuous_at(decider.credal_set(decider.centred(members)), self._are_blank(rows))
+
+    def predict_frame(self, X: Features) -> pd.DataFrame:
+        """Return all that the command writes to `predictions.csv`.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n, P)
+            New rows, with the features of `fit`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns `row, prediction, set, set_size, robust_sm, unfamiliar`, and then `p_C,
+            lower_C, upper_C, in_C` for each class C. It has the index of a pandas frame.
+        """
+        frame = self.frame_of(self._new_rows(X), self._n_jobs())
+        return frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame
+
+    def frame_of(self, rows: Features, n_jobs: int | None) -> pd.DataFrame:
+        """Return `predict_frame` of rows that have been read by its `conventions`."""
+        with self.model_.on_jobs(n_jobs):
+            records, blank = self.model_.predictions(rows), self._are_blank(rows)
+            unfamiliar = self.model_.familiar.unfamiliarity(rows, records["p"])
+        records["robust_sm"][blank], records["in"][blank] = 0, True
+        for name, bound in (("lower", 0), ("upper", 1)):
+            records[name][blank[:, None] & ~np.isnan(records[name])] = bound
+        return prediction_frame(records, self.classes_, np.maximum(unfamiliar, blank))
+
+    def unfamiliarity(self, X: Features) -> Floats:
+        """Return how unlike the training rows each row is.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n, P)
+            New rows, with the features of `fit`.
+
+        Returns
+        -------
+        array of shape (n,)
+            The share of held-out training rows that are more familiar than the row. About 1% of
+            rows like those of training are above 0.99. It is NaN if no row could be held out.
+        """
+        with self._predicting(X) as rows:
+            return np.maximum(self.model_.unfamiliarity(rows), self._are_blank(rows))
+
+    @contextmanager
+    def _predicting(self, X: Features) -> Iterator[Features]:
+        """Yield checked rows, in a block with its threads."""
+        rows = self._new_rows(X)
+        with self.model_.on_jobs(self._n_jobs()):
+            yield rows
+
+    def _n_jobs(self) -> int | None:
+        return getattr(self, "n_jobs", getattr(self.ensemble, "n_jobs", None))
+
+    def _are_blank(self, rows: Features) -> Bools:
+        """Mark a frame's rows that have no feature at all, and of which it knows nothing."""
+        return np.zeros(rows.shape[0], bool) if self.schema_ is None else without_features(rows)
+
+    @abstractmethod
+    def _predictor(self, training: Training) -> Predictor:
+        """Return what the parameters say of how members become sets."""
+
+    def _splits(self) -> Splits:
+        return Splits(random_state=self.random_state)
+
+    def _ensemble(self) -> Ensemble:
+        return as_ensemble(self._given_ensemble(), self.random_state)
+
+    def _given_ensemble(self) -> EnsembleLike:
+        return Forest() if self.ensemble is None else self.ensemble
+
+    def _reads_input(self) -> bool:
+        return abilities_of(self._given_ensemble()).reads_input
+
+    def _encoder(self, X: Features, abilities: Abilities) -> Any:
+        """Return what finds the encoding of the rows, if they need any."""
+        if self.schema_ is not None:
+            return encoder_of(self.schema_.features_)
+        if abilities.reads_input or issparse(X):
+            return None
+        if not abilities.takes_gaps and np.isnan(X).any():
+            return Encoding.of
+        return Rescaling.of if len(Rescaling.of(X).columns) else None
+
+    def _among_frozen_classes(self, codes: Ints) -> Ints:
+        """Take the classes of any frozen members as `classes_`, and return the rows' among them."""
+        if not (known := abilities_of(self._given_ensemble()).frozen_classes):
+            return codes
+        own, self.classes_ = self.classes_, unique_labels(*known)
+        if strangers := set(own.tolist()) - set(self.classes_.tolist()):
+            raise ValueError(
+                f"y has the labels {sorted(strangers)}, which no frozen member knows: their "
+                f"classes are {self.classes_.tolist()}. Use their labels, or leave those rows out"
+            )
+        return np.searchsorted(self.classes_, own)[codes]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        given = classifiers_in(self._given_ensemble())
+        inputs = [get_tags(part).input_tags for part in given if hasattr(part, "__sklearn_tags__")]
+        tags.input_tags.allow_nan = all(part.allow_nan for part in inputs)
+        tags.input_tags.sparse = all(part.sparse for part in inputs)
+        return tags
+
+
+def _dependence(
+    X: Features,
+    y: Ints,
+    groups: ArrayLike | Dependence | None,
+    copies: str | None,
+    will_split: bool,
+) -> Dependence:
+    """Return how the rows of `fit` hang together. An experiment knows, and hands that over."""
+    if isinstance(groups, Dependence):
+        return groups
+    codes = None
+    if groups is not None:
+        check_consistent_length(X, groups)
+        codes = group_numbers(column_or_1d(groups))
+        if will_split and not codes.any():
+            raise ValueError("all rows are in one of the groups, so they cannot be split")
+    return Dependence(codes, copies_in(X, y, copies) if will_split or copies else None)

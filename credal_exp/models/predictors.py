@@ -1,0 +1,177 @@
+"""Predictors, and the one way to fit them, which the estimators and the experiments both take."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from credal_exp.cache import Arrays
+from credal_exp.credal.arrays import Bools, Ints
+from credal_exp.credal.conformal import Calibration
+from credal_exp.credal.costs import Costs
+from credal_exp.credal.deciders import (
+    PAPER_GRID,
+    AtLevel,
+    BayesSet,
+    Decider,
+    Fitted,
+    Tuning,
+    UnfittedDecider,
+    fit_deciders,
+)
+from credal_exp.credal.rules import BestClass, Rule
+from credal_exp.credal.utilities import Utility
+from credal_exp.ensembles.interface import Ensemble
+from credal_exp.ensembles.pool.ensemble import Pool
+from credal_exp.ensembles.training import Training
+from credal_exp.metrics.by_class import class_sums
+from credal_exp.models.familiarity import LazyFamiliarity
+from credal_exp.models.model import Model
+from credal_exp.splitting import rows_of
+from credal_exp.threads import counted
+
+
+@dataclass(frozen=True)
+class OnOwnEnsemble:
+    """A decider that need not have the ensemble of the other predictors. `choose` gives its own,
+    from theirs and a seed. With `denoise`, that is fitted as usual, and then `denoised`."""
+
+    decider: Decider | UnfittedDecider
+    choose: Callable[[Ensemble, Any], Ensemble]
+    denoise: bool = False
+
+
+Predictor = Decider | UnfittedDecider | OnOwnEnsemble
+
+
+def rule_predictor(
+    rule: Rule,
+    alpha: float | str = "cv",
+    levels: Sequence[float] = PAPER_GRID,
+    utility: Utility = "u65",
+    coverage: float | None = None,
+    coverage_by: str = "all",
+) -> Decider | UnfittedDecider:
+    """Return a rule with a guaranteed `coverage`, or else at a given `alpha`, or else tuned.
+
+    As text, `alpha` is one of the sources of `Training.held_out`.
+    """
+    if coverage is not None:
+        source = "holdout" if alpha == "holdout" else "split"
+        return Calibration(
+            source, rule, levels if rule.has_levels else [np.nan], coverage, coverage_by
+        )
+    if not rule.has_levels:
+        return AtLevel(rule, np.nan)
+    if isinstance(alpha, str):
+        return Tuning(alpha, rule, levels, utility)
+    return AtLevel(rule, float(alpha))
+
+
+def calibrated_decider(
+    utility: Utility = "u65",
+    costs: Costs | None = None,
+    coverage: float | None = None,
+    coverage_by: str = "all",
+) -> Decider | UnfittedDecider:
+    """Return the way from calibrated members to sets: the Bayes set, or conformal sets."""
+    if coverage is None:
+        return BayesSet(utility, costs)
+    return rule_predictor(BestClass(costs=costs), coverage=coverage, coverage_by=coverage_by)
+
+
+def the_pool(shared: Ensemble, seed: Any) -> Ensemble:
+    """Choose the calibrated pool. If the other predictors have it too, it keeps their options."""
+    return shared if shared.abilities.holds_rows_out else Pool(random_state=seed)
+
+
+def fit_models(
+    predictors: Sequence[Predictor], training: Training, seed: Any = None
+) -> list[Model]:
+    """Fit all predictors. Those that learn from the same held-out members share the ensembles."""
+
+    @cache
+    def rows_for(choose: Callable[[Ensemble, Any], Ensemble]) -> Training:
+        ensemble = choose(training.ensemble, seed)
+        return training if ensemble is training.ensemble else replace(training, ensemble=ensemble)
+
+    models: dict[int, Model] = {}
+    by_source: dict[tuple[Training, str], dict[int, UnfittedDecider]] = defaultdict(dict)
+    for i, decider in enumerate(predictors):
+        rows, denoise = training, False
+        if isinstance(decider, OnOwnEnsemble):
+            rows, denoise, decider = rows_for(decider.choose), decider.denoise, decider.decider
+        if isinstance(decider, UnfittedDecider):
+            by_source[rows, decider.source][i] = decider
+        else:
+            models[i] = _model(rows, Fitted(decider), denoise)
+    for (rows, source), unfitted in by_source.items():
+        learned, held_out = rows.held_out(source)
+        deciders = fit_deciders(list(unfitted.values()), held_out, len(rows.classes))
+        models |= {i: _model(learned, each) for i, each in zip(unfitted, deciders, strict=True)}
+    return [models[i] for i in range(len(predictors))]
+
+
+def _model(training: Training, fitted: Fitted, denoise: bool = False) -> Model:
+    members = training.fitted.denoised() if denoise else training.fitted
+    decider = fitted.decider.with_noise(members.noise)
+    return Model(members, decider, LazyFamiliarity.of(training, members), fitted.held_out)
+
+
+@dataclass
+class HeldOutScores:
+    """The `class_sums` of a model's sets for training rows that it never saw.
+
+    If they take more fits, they are `pending` until first asked for. Those hold on to all training
+    rows, so a pickle leaves them out.
+    """
+
+    known: Arrays
+    pending: Callable[[], Iterable[tuple[Bools, Ints]]] | None = None
+    holds_rows: bool = False
+
+    @classmethod
+    def of(cls, model: Model, predictor: Predictor, rows: Training, seed: Any) -> "HeldOutScores":
+        """Return the scores that fitting gave, or else those of the ensemble's own held-out
+        members, or else of cross-validation. Frozen members may have seen any row, and get none."""
+        abilities, none = rows.ensemble.abilities, cls.none(len(rows.classes)).known
+        if model.held_out:
+            return cls(class_sums(model.held_out[0][:, None], model.held_out[1]))
+        if abilities.holds_rows_out:
+            return cls(none, partial(_of_own_members, model, rows.y))
+        if abilities.frozen_classes:
+            return cls(none)
+        return cls(none, partial(_cross_validated, predictor, replace(rows), seed), holds_rows=True)
+
+    @classmethod
+    def none(cls, n_classes: int) -> "HeldOutScores":
+        """Return the scores of no row."""
+        return cls(class_sums(np.empty((0, 1, n_classes), bool), np.empty(0, np.intp)))
+
+    def sums(self) -> Arrays:
+        """Return them."""
+        if self.pending and (pieces := list(self.pending())):
+            sets, y = map(np.concatenate, zip(*pieces, strict=True))
+            self.known = class_sums(sets[:, None], y)
+        self.pending = None
+        return self.known
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"pending": None} if self.holds_rows else vars(self)
+
+
+def _of_own_members(model: Model, y: Ints) -> Iterator[tuple[Bools, Ints]]:
+    for rows, members in model.members.own_held_out():
+        yield model.decider.decide(model.decider.centred(members)), y[rows]
+
+
+def _cross_validated(
+    predictor: Predictor, rows: Training, seed: Any
+) -> Iterator[tuple[Bools, Ints]]:
+    rows = rows.given(rows.splits.dependence.with_copies(rows.X, rows.y)).encoded
+    for train, test in counted(rows.splits.enough_folds(rows.X, rows.y), "folds"):
+        (model,) = fit_models([predictor], rows.part(train), seed)
+        yield model.predict_set(rows_of(rows.X, test)), rows.y[test]

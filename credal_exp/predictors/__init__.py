@@ -1,1 +1,0 @@
-"""scikit-learn estimators that join an ensemble to the credal mathematics."""

@@ -1,0 +1,1 @@
+"""From bytes to a table of cells: text files, headers, workbooks, ARFF and Parquet."""

@@ -1,0 +1,1 @@
+"""The report of each task, as a sequence of parts."""

@@ -1,0 +1,1 @@
+"""A report's parts as HTML, Markdown, LaTeX, PNG and PDF."""

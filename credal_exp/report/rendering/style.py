@@ -1,0 +1,132 @@
+"""One look for all figures, which are drawn at the size at which they are printed.
+
+The colours are Okabe and Ito's, which survive colour blindness.
+"""
+
+import math
+import textwrap
+import zlib
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from credal_exp.report.rendering.fonts import width_in_ems
+
+Item = TypeVar("Item")
+
+BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+PURPLE, SKY, BLACK, GREY = "#CC79A7", "#56B4E9", "#000000", "#8C8C8C"
+DASHES = ("-", "--", "-.", ":")
+MARKERS = "osD^v<>p*x+1"
+
+WIDEST, NARROWEST = 7.0, 3.4  # inches: both columns of a journal's page, and one
+TEXT, SMALL_TEXT = 8, 7  # points
+PANELS_PER_FIGURE = 12
+LEGEND_HANDLE, LEGEND_LINE = 0.55, 0.17  # inches
+
+STYLE: dict[Any, Any] = {
+    **dict.fromkeys(("font.size", "axes.titlesize", "figure.labelsize", "legend.fontsize"), TEXT),
+    **dict.fromkeys(("xtick.labelsize", "ytick.labelsize"), SMALL_TEXT),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "legend.frameon": False,
+    "legend.columnspacing": 1.2,
+    "legend.handlelength": 2.4,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 4.5,
+    "figure.dpi": 170,
+    "text.parse_math": False,  # a "$" in a user's label is a dollar sign
+    "text.usetex": False,
+}
+
+COLOURS = {
+    "ndc": BLACK,
+    "crf": PURPLE,
+    "ch0": GREY,
+    "sqe": BLUE,
+    "l1": GREEN,
+    "kl": RED,
+    "calibrated": ORANGE,
+    "sm": BLUE,
+    "cl": BLUE,
+    "entropy": BLUE,
+    "robust": RED,
+    "random": GREY,
+    "bald": GREEN,
+    "mutual": GREEN,
+    "vote": ORANGE,
+    "mean": PURPLE,
+    "single": SKY,
+    "unfamiliar": BLACK,
+}
+
+
+def colour(name: str) -> str:
+    """Return the colour of a predictor or a score, which is the same in every figure."""
+    family = name.replace("_", "-").replace("@", "-").split("-")[0]
+    return COLOURS.get(family, (ORANGE, SKY, PURPLE)[zlib.crc32(family.encode()) % 3])
+
+
+def panels(count: int, columns: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:
+    """Return a figure of `count` panels of the given size in inches, or narrower if need be."""
+    columns = min(columns, count)
+    rows = math.ceil(count / columns)
+    width = min(max(columns * size[0], NARROWEST), WIDEST)
+    figure = Figure((width, rows * size[1] + 0.2), layout="constrained")
+    return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
+
+
+def entitle(axes: Axes, *lines: str) -> None:
+    """Give a panel a title that fits its width."""
+    figure: Any = axes.figure
+    grid: Any = axes.get_gridspec()
+    room = figure.get_figwidth() / grid.ncols - 0.5
+    axes.set_title("\n".join(wrapped(line, room) for line in lines))
+
+
+def curve(axes: Axes, x: Any, y: Any, error: Any = None, **look: Any) -> Line2D:
+    """Draw a line, with a band of one standard error on each side."""
+    x, y = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
+    (line,) = axes.plot(x, y, marker="o" if len(x) == 1 else None, **look)
+    if error is not None:
+        band = np.asarray(error, dtype=float)
+        axes.fill_between(x, y - band, y + band, color=line.get_color(), alpha=0.2, linewidth=0)
+    return line
+
+
+def legend(figure: Figure, entries: dict[str, Any], most_columns: int = 7) -> None:
+    """Put one legend over all panels, in as many columns as fit, and make room for it."""
+    width, height = figure.get_size_inches()
+    labels = [wrapped(label, width - 2 * LEGEND_HANDLE) for label in entries]
+    widest = max(map(inches, labels), default=0) + LEGEND_HANDLE
+    rows = math.ceil(len(labels) / min(max(int(width / widest), 1), most_columns))
+    columns = math.ceil(len(labels) / max(rows, 1))
+    figure.legend(entries.values(), labels, loc="outside upper center", ncols=max(columns, 1))
+    figure.set_figheight(height + rows * LEGEND_LINE)
+
+
+def inches(text: str) -> float:
+    """Return about how wide the longest line of a text is."""
+    return max(width_in_ems(line) for line in text.split("\n")) * TEXT / 72
+
+
+def wrapped(text: str, room: float) -> str:
+    """Return a text on up to three lines of about so many inches. "…" marks a cut."""
+    if (needed := inches(text)) <= room:
+        return text
+    width = max(int(0.9 * len(text) * room / needed), 2)
+    return textwrap.fill(text, width, max_lines=3, placeholder="…")
+
+
+def pages(items: Iterable[Item], size: int = PANELS_PER_FIGURE) -> list[tuple[str, list[Item]]]:
+    """Share the distinct items out among figures, each with the suffix of its file's name."""
+    distinct = list(dict.fromkeys(items))
+    return [
+        (f"_page{n + 1}" if n else "", distinct[start : start + size])
+        for n, start in enumerate(range(0, len(distinct), size))
+    ]

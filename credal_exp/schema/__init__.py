@@ -1,0 +1,1 @@
+"""What columns mean: numbers, dates, categories, labels and identifiers, and their encoding."""

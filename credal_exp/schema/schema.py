@@ -1,0 +1,244 @@
+"""The schema: what training showed of each column, by which all new rows are read."""
+
+from collections.abc import Collection, Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from credal_exp.credal.arrays import Bools, Floats
+from credal_exp.schema.dates import read_dates
+from credal_exp.schema.features import UNSEEN, Feature, categories_of, category_codes, kind_of
+from credal_exp.schema.numbers import (
+    OTHER,
+    check_odd_mark,
+    clock_forms,
+    either_way,
+    in_form,
+    is_gap,
+    numbers,
+    own_mark,
+    sample_of,
+    shown_mark,
+    unclear_mark,
+)
+from credal_exp.schema.table import Table, is_typed, written
+from credal_exp.wording import with_counts
+
+MARKS = {"point": ".", "comma": ",", None: None}
+USUAL_SEPARATOR = {".": ",", ",": ";"}
+
+
+@dataclass(eq=False)
+class Schema:
+    """Turns a `Table` or a data frame into (n, P) numbers: a category as its position, a date as
+    days, and a gap as NaN. New rows never change it.
+
+    `decimal` ("." or ",") and `dayfirst` settle what the cells leave open. The columns
+    `categorical` and `numeric` are read so, whatever they look like.
+    """
+
+    decimal: str | None = None
+    dayfirst: bool | None = None
+    categorical: Collection[str] = ()
+    numeric: Collection[str] = ()
+
+    def fit(self, X: Any) -> Self:
+        """Learn each column's kind and conventions."""
+        self.fit_transform(X)
+        return self
+
+    def fit_transform(self, X: Any) -> Floats:
+        """Learn each column's kind and conventions, and return the rows."""
+        table = _as_table(X)
+        if table.cells.empty:
+            raise ValueError(
+                f"{table.where} needs rows and columns, but has the shape {table.cells.shape}"
+            )
+        declared = {*self.categorical, *table.nominal} - set(self.numeric)
+        guess = shown_mark(table, [name for name in table.cells if name not in declared])
+        kinds = {
+            name: "text" if name in declared else kind_of(cells, guess or self.decimal or ".")
+            for name, cells in table.cells.items()
+        }
+        kinds |= {name: "number" for name in self.numeric if kinds.get(name) == "text"}
+        self.mark_ = own_mark(table, _of_kind(kinds, "number"), self.decimal)
+        self.separator_ = table.layout.separator
+        dates = read_dates(table, dict.fromkeys(_of_kind(kinds, "date")), self.dayfirst)
+        values, features = _room_for(table, list(kinds)), []
+        for j, (name, kind) in enumerate(kinds.items()):
+            if kind == "date":
+                values[:, j], style = dates[name]
+                found: dict[str, Any] = {"dates": style}
+            elif kind == "text":
+                values[:, j], found = self._categories(table.cells[name], name in declared)
+            else:
+                values[:, j], found = self._numbers(table.cells[name])
+            if kind != "text":
+                expected = f"a {kind}, as the others are"
+                _check_cells(table, name, values[:, j], expected, offer_text=True)
+            has_gaps = bool(np.isnan(values[:, j]).any())
+            features.append(Feature(name, kind, has_gaps=has_gaps, **found))
+        self.features_ = tuple(features)
+        return values
+
+    def transform(self, X: Any) -> Floats:
+        """Return new rows, from the columns of the same names.
+
+        They follow training's conventions, unless most of them show others.
+        """
+        table = _as_table(X)
+        columns = {
+            table.find(feature.name, "feature column"): feature for feature in self.features_
+        }
+        mark = self._mark_of_new_rows(
+            table, {c: f for c, f in columns.items() if f.kind == "number"}
+        )
+        styles = {column: f.dates for column, f in columns.items() if f.kind == "date"}
+        dates = read_dates(table, styles, self.dayfirst)
+        values = _room_for(table, list(columns))
+        for j, (column, feature) in enumerate(columns.items()):
+            cells = table.cells[column]
+            if feature.kind == "text":
+                values[:, j] = category_codes(cells, feature.categories, (mark, self.mark_ or "."))
+                continue
+            if feature.kind == "date":
+                values[:, j], _ = dates[column]
+            else:
+                values[:, j] = numbers(cells, mark, "m:s" in feature.clocks)
+                _check_per_cent(table, column, feature, values[:, j])
+                _check_clocks(table, column, feature, values[:, j])
+            _check_cells(
+                table, column, values[:, j], f"a {feature.kind}, as the training cells are"
+            )
+        return values
+
+    def takes_as_it_is(self, X: Any) -> bool:
+        """Return whether a frame has just the features, as plain numbers, and needs no reading."""
+        if not isinstance(X, pd.DataFrame) or [*map(str, X)] != [f.name for f in self.features_]:
+            return False
+        is_plain = all(kind.kind in "iuf" for kind in set(X.dtypes))
+        return is_plain and all(f.kind == "number" and not f.in_per_cent for f in self.features_)
+
+    def only(self, columns: Sequence[int]) -> "Schema":
+        """Return the schema of some of the features."""
+        part = copy(self)
+        part.features_ = tuple(self.features_[j] for j in columns)
+        return part
+
+    def unseen_categories(self, values: Floats) -> Iterator[str]:
+        """Yield a sentence on any categories of new rows that training never had."""
+        text = [(f.name, values[:, j]) for j, f in enumerate(self.features_) if f.kind == "text"]
+        if counts := {name: n for name, codes in text if (n := np.count_nonzero(codes == UNSEEN))}:
+            yield f"Cells with a category that training never had: {with_counts(counts, None)}."
+
+    def new_gaps(self, values: Floats) -> Iterator[str]:
+        """Yield a sentence on any gaps of new rows in columns that had none."""
+        pairs = zip(self.features_, np.isnan(values).sum(axis=0), strict=True)
+        if counts := {feature.name: n for feature, n in pairs if n and not feature.has_gaps}:
+            yield f"Gaps in columns that had none in training: {with_counts(counts, None)}."
+
+    def _categories(self, cells: pd.Series, is_declared: bool) -> tuple[Floats, dict[str, Any]]:
+        """Return a training column's codes, and the fields of its feature."""
+        categories, mark = categories_of(cells, is_declared), self.mark_ or "."
+        return category_codes(cells, categories, (mark, mark)), {"categories": categories}
+
+    def _numbers(self, cells: pd.Series) -> tuple[Floats, dict[str, Any]]:
+        """Return a training column's numbers, and the fields of its feature."""
+        clocks = () if is_typed(cells) else clock_forms(written(cells))
+        values = numbers(cells, self.mark_ or ".", "m:s" in clocks)
+        sizes = np.abs(values[np.abs(values) > 0])
+        return values, {
+            "magnitudes": (float(sizes.min()), float(sizes.max())) if len(sizes) else None,
+            "in_per_cent": _has_per_cent(cells),
+            "clocks": clocks,
+        }
+
+    def _mark_of_new_rows(self, table: Table, columns: dict[str, Feature]) -> str:
+        """Return the mark that they show, or else the user's, or else training's, unless their
+        separator or the sizes of their numbers speak against that."""
+        mark, shown = self.decimal or self.mark_ or ".", shown_mark(table, list(columns))
+        is_alike = table.layout.separator in (self.separator_, USUAL_SEPARATOR[mark])
+        if shown not in (mark, None):
+            check_odd_mark(table, list(columns), OTHER[mark], fewest_cells=2 if is_alike else 1)
+        if shown or self.decimal:
+            return shown or mark
+        for column, feature in columns.items():
+            if (unclear := either_way(table.cells[column])).any():
+                cells = table.cells[column][unclear]
+                ours, other = (
+                    feature.strangeness(numbers(cells, each)) for each in (mark, OTHER[mark])
+                )
+                has_lead = is_alike and (self.mark_ or not written(cells).str.contains(",").any())
+                if other + 1 < ours or (other < ours + 1 and not has_lead):
+                    raise unclear_mark(table, column, unclear)
+        return mark
+
+
+def without_features(values: Floats) -> Bools:
+    """Mark the rows, as a schema gives them, that are all gaps."""
+    rows = np.flatnonzero(np.isnan(values[:, 0]))
+    return np.isin(np.arange(len(values)), rows[np.isnan(values[rows]).all(axis=1)])
+
+
+def _room_for(table: Table, columns: list[str]) -> Floats:
+    """Return an empty array for some columns: in single precision, if they are small integers."""
+    kinds = set(table.cells.dtypes[columns])
+    is_small = all(kind.kind in "iu" and kind.itemsize <= 2 for kind in kinds)
+    return np.empty((len(table.cells), len(columns)), np.float32 if is_small else np.float64, "F")
+
+
+def _as_table(X: Any) -> Table:
+    return X if isinstance(X, Table) else Table.of("X", X)
+
+
+def _of_kind(kinds: dict[str, str], kind: str) -> list[str]:
+    return [name for name in kinds if kinds[name] == kind]
+
+
+def _has_per_cent(cells: Any) -> bool:
+    return not is_typed(cells) and bool(written(sample_of(cells)).str.endswith("%").any())
+
+
+def _check_per_cent(table: Table, column: str, feature: Feature, values: Floats) -> None:
+    """Raise if one table has 12% where the other seems to have 0.12."""
+    if feature.in_per_cent != _has_per_cent(table.cells[column]):
+        rescaled = values * 100 if feature.in_per_cent else values / 100
+        if feature.strangeness(rescaled) < feature.strangeness(values):
+            had = "in per cent" if feature.in_per_cent else "fractions"
+            problem = f"seems to be on another scale than the training cells, which are {had}"
+            raise table.fault(column, np.abs(values) > 0, f"{problem}; write both alike")
+
+
+def _check_clocks(table: Table, column: str, feature: Feature, values: Floats) -> None:
+    """Raise if one table has 0:45:00 where the other seems to mean that by 45:00."""
+    if feature.clocks == ("h:m:s",):
+        new_form, factor = "h:m", 1 / 60
+    elif feature.clocks == ("h:m",):
+        new_form, factor = "h:m:s", 60
+    else:
+        return
+    cells = in_form(written(table.cells[column]), new_form)
+    if feature.strangeness(factor * values[cells]) < feature.strangeness(values[cells]):
+        problem = "could be hours and minutes, or minutes and seconds; write both tables as 0:45:00"
+        raise table.fault(column, cells, f"is not spelled like the training cells. 45:00 {problem}")
+
+
+def _check_cells(
+    table: Table, column: str, values: Floats, expected: str, offer_text: bool = False
+) -> None:
+    """Raise for a cell that could not be read, or is infinite."""
+    if np.isfinite(values).all():
+        return
+    if (stray := np.isnan(values) & ~is_gap(table.cells[column])).any():
+        as_text = (
+            f", or pass 'categorical=[{column}]'"
+            if table.layout.names
+            else ", or give the column the dtype category"
+        )
+        problem = f"is not {expected}. Mend or empty the cell"
+        raise table.fault(column, stray, problem + as_text if offer_text else problem)
+    if np.isinf(values).any():
+        raise table.fault(column, np.isinf(values), "is infinite. Mend or empty the cell")
