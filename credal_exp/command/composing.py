@@ -213,7 +213,7 @@ def _choice(override: Override, known: Sequence[str]) -> str:
     if name is None or (key == "ensemble" and is_own(name)):
         return f"{key}=null"
     if name not in known:
-        raise UserError(unknown(key, name, [*known, *["module:name"] * (key == "ensemble")]))
+        raise UserError(unknown(key, name, [*known, "module:name"] if key == "ensemble" else known))
     return f"{key}={name}"
 
 

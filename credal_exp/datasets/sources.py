@@ -62,7 +62,8 @@ def _check_name(name: str, source: str) -> None:
 def _sources_of(name: str) -> list[str]:
     """Return the sources that have a set. `auto` takes the first, whatever can be reached."""
     entry = CATALOGUE[name]
-    return ["bundled"] * entry.bundled + ["openml"] * bool(entry.openml) + ["authors"]
+    have = {"bundled": entry.bundled, "openml": entry.openml, "authors": True}
+    return [source for source in have if have[source]]
 
 
 def _load(

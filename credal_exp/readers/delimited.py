@@ -86,7 +86,8 @@ def _dialects(sample: str) -> list[Dialect]:
     ]
     # Spaces separate cells where nothing else does, or where a comma is only ever a decimal one.
     has_decimal_commas = not re.search(r"(?<!\d),|,(?!\d)|\d,\d+,", "\n".join(lines[:-1]))
-    if " " in lines[0] and on_most_lines(" ") and separators in ([], [","] * has_decimal_commas):
+    has_no_other = not separators or (separators == [","] and has_decimal_commas)
+    if " " in lines[0] and on_most_lines(" ") and has_no_other:
         separators = [" "]
     found = None
     if len(separators) != 1 or re.search(r"""['"~\\]""", sample):  # else there is nothing to find
@@ -101,7 +102,7 @@ def _dialects(sample: str) -> list[Dialect]:
     if separator == "\t":
         others += [plain._replace(runs=r" *\t[ \t]*"), aligned]
     is_aligned = separator == " " or (separator == "\t" and on_most_lines(r"\d  +-?\d"))
-    return [*[aligned] * is_aligned, plain, *others]
+    return [aligned, plain, *others] if is_aligned else [plain, *others]
 
 
 def _grid(

@@ -64,9 +64,12 @@ def with_header(where: str, grid: pd.DataFrame, header: Header, separator: str |
     else:
         names = [heads[j] or f"column {place + 1}" for place, j in enumerate(kept)]
     check_names(where, names)
-    layout = FileLayout(tuple(names), row is not None, tuple(top[start - 1]) * second, separator)
-    notes = [f"{where} has no header, so its columns are 'column 1' and so on."] * (row is None)
-    notes += [f"Left out row {grid.index[start - 1]}: it is a second header."] * second
+    layout, notes = FileLayout(tuple(names), row is not None, separator=separator), []
+    if row is None:
+        notes.append(f"{where} has no header, so its columns are 'column 1' and so on.")
+    if second:
+        layout = layout._replace(second_header=tuple(top[start - 1]))
+        notes.append(f"Left out row {grid.index[start - 1]}: it is a second header.")
     cells = body.iloc[:, kept].set_axis(names, axis=1)
     return Table(where, cells, layout=layout, notes=tuple(notes))
 

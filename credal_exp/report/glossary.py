@@ -19,6 +19,12 @@ CREDAL = re.compile(
 MEASURE, METHOD, IDEA = range(3)
 HEADINGS = {"dataset": "Data set", "noise": "Label noise", "versus_run": "Versus run"}
 
+IDEAS_BEHIND = {
+    "ndc": ["member"],
+    "ch0": ["member"],
+    "credal": ["member", "representative", "credal set"],
+}
+
 
 class Explanation(NamedTuple):
     """A line of the glossary. `key` is the name in the CSV files, if that is another."""
@@ -128,8 +134,7 @@ class Glossary:
 
     def _plain_predictor(self, name: str) -> str:
         if name in terms.PREDICTORS:
-            self.explain(*["member"] * (name in ("ndc", "ch0")))
-            self.explain(*["member", "representative", "credal set"] * (name == "credal"))
+            self.explain(*IDEAS_BEHIND.get(name, ()))
             return self._used(name, terms.PREDICTORS[name])
         if not (parts := CREDAL.fullmatch(name)):
             return self._used(name, Term(name, terms.OWN_METHOD))

@@ -50,7 +50,7 @@ def compute(units: Sequence[Unit], backend: Backend, cache: Cache, say: Say) -> 
     """Return the units' results, in the units' order. Each is stored as soon as it is known."""
     shared = Keys()
     keys = [unit.key(shared) if cache.folder else "" for unit in units]
-    results = {i: found for i, key in enumerate(keys) if (found := cache.load(key)) is not None}
+    results = {i: found for i, found in enumerate(map(cache.load, keys)) if found is not None}
     if results:
         say(f"{len(results):,} of {len(units):,} units of work are in the cache.")
     # With the longest first, the workers finish together.

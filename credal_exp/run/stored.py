@@ -80,12 +80,9 @@ class Run:
         try:
             text = [*TEXT_COLUMNS, *self.record.get("keys", ())]
             if name in ("predictions", "label_next"):
-                text = [
-                    "prediction",
-                    "set",
-                    *self.kept_columns(),
-                    *["row"] * self._has_named_rows(),
-                ]
+                text = ["prediction", "set", *self.kept_columns()]
+                if self._has_named_rows():
+                    text.append("row")
             return read_csv(self.folder / f"{name}.csv", text, only)
         except (OSError, ValueError, KeyError) as error:
             raise UserError(f"{self.folder / name}.csv is missing or damaged: {error}") from error

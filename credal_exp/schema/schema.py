@@ -131,7 +131,8 @@ class Schema:
     def unseen_categories(self, values: Floats) -> Iterator[str]:
         """Yield a sentence on any categories of new rows that training never had."""
         text = [(f.name, values[:, j]) for j, f in enumerate(self.features_) if f.kind == "text"]
-        if counts := {name: n for name, codes in text if (n := np.count_nonzero(codes == UNSEEN))}:
+        counts = {name: np.sum(codes == UNSEEN) for name, codes in text if UNSEEN in codes}
+        if counts:
             yield f"Cells with a category that training never had: {with_counts(counts, None)}."
 
     def new_gaps(self, values: Floats) -> Iterator[str]:

@@ -213,8 +213,8 @@ def look_alikes(classes: Sequence[str], features: Sequence[Feature]) -> Iterator
     """Yield a sentence for the labels, and for the first few columns, that have such a pair."""
     if pair := _first_pair(classes):
         yield f"The labels {pair} {HOW}, and are separate classes."
-    pairs = ((f.name, pair) for f in features if (pair := _first_pair(f.categories)))
-    for name, pair in islice(pairs, MOST_COLUMNS):
+    pairs = ((feature.name, _first_pair(feature.categories)) for feature in features)
+    for name, pair in islice(filter(all, pairs), MOST_COLUMNS):
         yield f"In column {name!r}, {pair} {HOW}, and are separate categories."
 
 

@@ -99,8 +99,11 @@ class SetValued(DecisionOptions, FoldTask):
             rows = map(partial(rows_of_fold, predictors=names), folds, results)
             return plan.summarise(results) | {"rows": rows}
 
-        notes = [OTHER_COPY] * any(d.is_papers and d.source != "authors" for d in datasets)
-        notes += [NO_TREES] * ("crf" not in names)
+        notes = []
+        if any(data.is_papers and data.source != "authors" for data in datasets):
+            notes.append(OTHER_COPY)
+        if "crf" not in names:
+            notes.append(NO_TREES)
         notes += limits_of_guarantee(datasets) if self.coverage else []
         return replace(
             plan,

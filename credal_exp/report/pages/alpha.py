@@ -35,12 +35,13 @@ def _opening(run: Run, table: pd.DataFrame, words: Glossary) -> Opening:
     noise, utility = table.noise[0], run.utility
     means = table[table.noise == noise].groupby(["predictor", "alpha"], sort=False)[utility].mean()
     predictor, alpha = means.idxmax()
+    where = " on average" if table.dataset.nunique() > 1 else ""
     sentences = [
         f"This run scored the sets of {count_of(table.predictor.nunique(), 'predictor')} at "
         f"{count_of(table.alpha.nunique(), 'value')} of α, which sets how cautious they are, on "
         f"{data_of(run)} {splits_of(run)}; the ensemble is {ensemble_of(run)}.",
         f"With {words.noise(noise)}, {words.predictor(predictor)} has the best "
-        f"{words.in_sentence(utility)}{' on average' * (table.dataset.nunique() > 1)}: "
+        f"{words.in_sentence(utility)}{where}: "
         f"{in_prose(utility, means.max())} at α = {alpha:g}, against "
         f"{in_prose(utility, means[predictor].min())} at its worst α.",
         "Choosing α in hindsight flatters it, so task=setvalued tunes α on the training rows.",

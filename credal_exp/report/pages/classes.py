@@ -43,7 +43,7 @@ def parts(run: Run, words: Glossary, chief: str) -> Iterator[Part]:
     cases = by_class[by_class.dataset.isin(shown)].groupby(["dataset", "noise"], sort=False)
     for (dataset, noise), rows in cases:
         case = f"on {dataset}, with {words.noise(noise)}"
-        title = f"{coverage_and_size(words)} of each class, {case}"
+        title = f"{coverage_and_size(words)}, of each class, {case}"
         yield PrintedTable(title, _coverage(rows, words), "by_class")
         if noise == by_class.noise.iloc[0] and (run.folder / "rows.parquet").exists():
             yield from _misses(run.missed_rows(dataset, noise, chief), words.predictor(chief), case)
@@ -54,7 +54,7 @@ def parts(run: Run, words: Glossary, chief: str) -> Iterator[Part]:
 
 def coverage_and_size(words: Glossary) -> str:
     """Return the title of cells that hold both."""
-    return f"{words.with_unit('coverage')}, and in brackets the {words.in_sentence('mean_size')},"
+    return f"{words.with_unit('coverage')}, and in brackets the {words.in_sentence('mean_size')}"
 
 
 def weakest(run: Run, ranking: Ranking, predictor: str) -> str:

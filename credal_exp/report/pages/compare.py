@@ -104,7 +104,7 @@ class Sweep:
         """What the table has a row for. A mean over data sets is comparable only if every variant
         has the same ones."""
         datasets = self.values.groupby([*self.keys, "noise"]).dataset.agg(frozenset)
-        axes = [*self.keys, *["noise"] * (self.values.noise.nunique() > 1)]
+        axes = [*self.keys, "noise"] if self.values.noise.nunique() > 1 else self.keys
         return axes if axes and datasets.nunique() == 1 else [*axes, "dataset"]
 
     @cached_property
@@ -218,8 +218,9 @@ def _outcome(sweep: Sweep) -> str:
         return "No data set is in all of them, so no mean can rank them."
     means = shared.mean().rename("value").reset_index()
     best = means.loc[(sign_of(sweep.measure) * means.value).idxmax()]
-    whose = [sweep.labels[best.method]] * bool(sweep.series)
-    whose += [sweep.described(best[sweep.keys])] * bool(sweep.keys)
+    whose = [sweep.labels[best.method]] if sweep.series else []
+    if sweep.keys:
+        whose.append(sweep.described(best[sweep.keys]))
     setting = f" with {sweep.words.noise(noise)}" if sweep.values.noise.nunique() > 1 else ""
     return (
         f"The {'highest' if sign_of(sweep.measure) > 0 else 'lowest'} "

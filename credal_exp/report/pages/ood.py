@@ -84,7 +84,8 @@ def _curves(roc: pd.DataFrame, words: Glossary) -> Figure:
             look = {"color": colour(score), "linestyle": dash}
             line = curve(axes, 100 * rows.false_alarms, 100 * rows.detection_rate, **look)
             entries[words.score(score)] = line
-        entitle(axes, dataset, *[words.ensemble(ensemble)] * (roc.ensemble.nunique() > 1))
+        titles = [dataset, words.ensemble(ensemble)] if roc.ensemble.nunique() > 1 else [dataset]
+        entitle(axes, *titles)
     figure.supxlabel(words.with_unit("false_alarms"))
     figure.supylabel(words.with_unit("detection_rate"))
     legend(figure, entries)

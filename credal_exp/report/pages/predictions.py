@@ -37,7 +37,7 @@ def model_parts(run: Run, words: Glossary) -> Iterator[Part]:
 def parts(run: Run, words: Glossary) -> Iterator[Part]:
     """Yield the report of `task=predict` or `task=decide`."""
     summary, kept = run.table("summary").iloc[0], run.kept_columns()
-    measures = ["robust_sm", *["unfamiliar"] * ("unfamiliar_rows" in summary)]
+    measures = ["robust_sm", "unfamiliar"] if "unfamiliar_rows" in summary else ["robust_sm"]
     columns = ["row", *kept, *OWN_COLUMNS, "set_size", *measures]
     rows = run.table("predictions", columns)
     what = f"This run predicted {count_of(len(rows), 'row')} with {_model(run, words)}."

@@ -60,7 +60,8 @@ def _fallbacks(characters: frozenset[str]) -> tuple[list[FT2Font], str]:
     """Return the fonts that have some characters, and the characters that none has."""
     missing, chosen = set(characters), []
     fonts = _installed() if missing else []
-    while fonts and _covered(missing, best := max(fonts, key=lambda f: len(_covered(missing, f)))):
+    while any(_covered(missing, font) for font in fonts):
+        best = max(fonts, key=lambda font: len(_covered(missing, font)))
         missing -= _covered(missing, best)
         font_manager.fontManager.addfont(str(best.fname))  # its list can be older than the font
         chosen.append(best)

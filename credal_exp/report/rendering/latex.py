@@ -108,8 +108,9 @@ def _runs(sizes: Sequence[float], room: float) -> list[list[int]]:
 def _even_runs(sizes: Sequence[float], room: float) -> list[list[int]]:
     """Return as few runs as `_runs` does, but of about equal size."""
     runs = _runs(sizes, room)
-    while room > 0 and len(tighter := _runs(sizes, room := room - EM)) == len(runs):
-        runs = tighter
+    while room > 0 and len(_runs(sizes, room - EM)) == len(runs):
+        room -= EM
+        runs = _runs(sizes, room)
     return runs
 
 
