@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from credal_exp.cache import Arrays
 from credal_exp.credal.arrays import Bools, Floats
@@ -17,6 +18,8 @@ from credal_exp.options.shared import Settings
 from credal_exp.tasks.curves import THRESHOLDS, best_and_scores, curve_tables
 from credal_exp.tasks.folds import Fold, FoldTask, plan_folds
 from credal_exp.tasks.plans import Plan
+
+BY_REJECTIONS = ("accuracy", "chosen_score")
 
 
 class Reject(ScoreOptions, DistanceOptions, FoldTask):
@@ -49,10 +52,15 @@ def evaluate_fold(fold: Fold, distances: Sequence[Distance], scores: Sequence[Sc
         shape, n = (*order.shape[:2], -1), len(kept)
         curves = _curves(right[kept[order]].reshape(shape), sureness[kept[order]].reshape(shape))
         steps = np.arange(n) * kept.sum() // n
-        return curves | {name: curves[name][..., steps] for name in ("accuracy", "chosen_score")}
+        return curves | {name: curves[name][..., steps] for name in BY_REJECTIONS}
 
-    shared = fold.shared_rows(split.test, reverse=True)
-    return _curves(right, sureness) | (jackknife_variances(shared, curves_of) if shared else {})
+    result = _curves(right, sureness)
+    if shared := fold.shared_rows(split.test, reverse=True):
+        result |= jackknife_variances(shared, curves_of)
+        for name in BY_REJECTIONS:  # at single steps the jackknife jumps, as it does for a median
+            key, width = f"{name} variance", len(split.test) // 10 + 1
+            result[key] = uniform_filter1d(result[key], width).clip(0)
+    return result
 
 
 def _curves(right: Bools, sureness: Floats) -> Arrays:

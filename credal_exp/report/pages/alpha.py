@@ -54,9 +54,9 @@ def _against_alpha(rows: pd.DataFrame, measure: str, words: Glossary) -> Figure:
     entries, scale = {}, scale_of(measure)
     for axes, (dataset, own) in zip(grid, rows.groupby("dataset", sort=False), strict=True):
         for (name, line), dash in zip(own.groupby("predictor", sort=False), cycle(DASHES)):
-            values, errors = scale * line[measure], scale * line[f"{measure}_se"]
+            values, errors = line[measure], line[f"{measure}_se"]
             look = {"color": colour(name), "linestyle": dash}
-            entries[words.predictor(name)] = curve(axes, line.alpha, values, errors, **look)
+            entries[words.predictor(name)] = curve(axes, line.alpha, values, errors, scale, **look)
         entitle(axes, dataset)
     figure.supxlabel(
         "α (for contamination, ε)" if rows.predictor.str.contains("contam").any() else "α"

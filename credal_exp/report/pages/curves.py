@@ -164,5 +164,5 @@ def _lines(
         if own[y].notna().any():
             dash = dashes.get(score.split("_")[0], dashes["plain"])
             look = {"color": colour(score), "linestyle": dash, "linewidth": width}
-            lines[score] = curve(axes, own[x], scale * own[y], scale * own[f"{y}_se"], **look)
+            lines[score] = curve(axes, own[x], own[y], own[f"{y}_se"], scale, **look)
     return lines

@@ -89,13 +89,19 @@ def entitle(axes: Axes, *lines: str) -> None:
     axes.set_title("\n".join(wrapped(line, room) for line in lines))
 
 
-def curve(axes: Axes, x: Any, y: Any, error: Any = None, **look: Any) -> Line2D:
-    """Draw a line, with a band of one standard error on each side."""
-    x, y = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
+def curve(axes: Axes, x: Any, y: Any, error: Any = None, scale: float = 1, **look: Any) -> Line2D:
+    """Draw a line, with a band of one standard error on each side.
+
+    With a `scale` of 100, `y` are shares, and the band stops at 0 and 100 per cent.
+    """
+    x, y = np.asarray(x, dtype=float), scale * np.asarray(y, dtype=float)
     (line,) = axes.plot(x, y, marker="o" if len(x) == 1 else None, **look)
     if error is not None:
-        band = np.asarray(error, dtype=float)
-        axes.fill_between(x, y - band, y + band, color=line.get_color(), alpha=0.2, linewidth=0)
+        band = scale * np.asarray(error, dtype=float)
+        low, high = y - band, y + band
+        if scale == 100:
+            low, high = np.minimum(y, low.clip(0)), np.maximum(y, high.clip(max=100))
+        axes.fill_between(x, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
     return line
 
 
