@@ -116,11 +116,11 @@ class Splits:
         return [(train, test) for train, test in pairs if len(train)]
 
     def enough_folds(self, X: Features, y: Ints) -> list[TrainTest]:
-        """Return five folds, or only as many of the last ones as hold out 5,000 rows."""
-        folds = replace(self, cv=FEW_FOLDS).folds(X, y)[::-1]
-        return folds[
-            : np.searchsorted(np.cumsum([len(test) for _, test in folds]), ENOUGH_ROWS) + 1
-        ]
+        """Return five folds or a splitter's, but only as many last ones as hold out 5,000 rows."""
+        splits = replace(self, cv=FEW_FOLDS) if isinstance(self.cv, Integral) else self
+        folds = splits.folds(X, y)[::-1]
+        held_out = np.cumsum([len(test) for _, test in folds])
+        return folds[: np.searchsorted(held_out, ENOUGH_ROWS) + 1]
 
     def calibration(self, X: Features, y: Ints) -> TrainTest:
         """Return rows to fit on and rows to calibrate on: a splitter's last split, or else the

@@ -63,7 +63,8 @@ class SetClassifier(TableClassifier, ABC):
         """
         X, codes = self._training_rows(X, y)
         codes, ensemble = self._among_frozen_classes(codes), self._ensemble()
-        encoder = self._encoder(X, abilities := ensemble.abilities)
+        abilities = ensemble.abilities
+        encoder = self._encoder(X, abilities)
         training = Training(ensemble, X, codes, self.classes_, self._splits(), encoder)
         if abilities.frozen_classes:
             training.fitted.members(rows_of(X, slice(1)))  # it raises if X has other features

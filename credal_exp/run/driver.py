@@ -16,11 +16,12 @@ from credal_exp.run.workers import Backend
 from credal_exp.threads import Counts, counting
 
 Result = TypeVar("Result")
+Say = Callable[[str], None]
 
 BAR = "{percentage:3.0f}%|{bar}| {desc}{elapsed} gone, {remaining} left"
 TICK = 0.25  # seconds
-_shown = partial(tqdm, smoothing=0, miniters=0, leave=False, disable=None)
-Say = Callable[[str], None]
+
+_shown = partial(tqdm, smoothing=0, miniters=0, leave=False, disable=None)  # only on a terminal
 
 
 def watched(title: str, compute: Callable[[], Result]) -> Result:

@@ -82,7 +82,8 @@ class Predict(PredictingTask, FromOption):
             is_known = frame.unfamiliar.notna().all()
             unfamiliar = (frame.unfamiliar > UNFAMILIAR).sum() if is_known else np.nan
             numbers = model.model_.findings() | {"unfamiliar_rows": unfamiliar} | scores
-            frame["row"], to_label = new.row_numbers, worth_labelling(new.X, new.labelled)
+            frame = frame.assign(row=new.row_numbers, prediction=frame.prediction.astype("str"))
+            to_label = worth_labelling(new.X, new.labelled)
             found = prediction_tables(frame, kept, numbers, threshold, to_label)
             return found | {"by_class": by_class}
 

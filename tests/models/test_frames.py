@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 from sklearn.base import clone
-from sklearn.model_selection import KFold, cross_val_score
+from sklearn.model_selection import KFold, TimeSeriesSplit, cross_val_score
 
 import credal_exp as ce
 
@@ -147,3 +147,19 @@ def test_held_out_scores_are_those_of_fresh_folds_and_stay_out_of_a_pickle():
     assert pickle.loads(pickle.dumps(model.fit(X, y))).held_out_scores_["rows"] == 0
     assert model.held_out_scores_["u65"] == pytest.approx(expected, abs=0.02)
     assert pickle.loads(pickle.dumps(model)).held_out_scores_["rows"] == len(y)
+
+
+def test_held_out_scores_keep_to_a_splitter():
+    X, y = np.arange(300.0)[:, None], np.arange(300) // 20 % 2  # only neighbours tell the class
+    model = ce.CredalClassifier(ce.Forest(9), alpha=0.9, cv=TimeSeriesSplit(4), random_state=0)
+    scores = model.fit(X, y).held_out_scores_
+    assert scores["rows"] == 240
+    assert scores["u65"] < 0.66
+
+
+def test_the_command_writes_a_python_models_labels_whole(run, Xy):
+    X, y = Xy[0], np.arange(150) // 75 + 12345678.0
+    ce.save_model(ce.NDCClassifier(ce.Forest(5)).fit(X, y), "model")
+    X.to_csv("new.csv", index=False)
+    run("task=predict", "task.from=model", "task.input=new.csv")
+    assert set(pd.read_csv("out/predictions.csv").prediction) == set(y)

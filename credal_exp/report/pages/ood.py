@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import cycle
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -81,7 +82,7 @@ def _curves(roc: pd.DataFrame, words: Glossary) -> Figure:
     for axes, ((dataset, ensemble), case) in zip(grid, cases, strict=True):
         axes.axline((0, 0), slope=1, color=GREY, linewidth=0.6)
         for (score, rows), dash in zip(case.groupby("score", sort=False), cycle(DASHES)):
-            look = {"color": colour(score), "linestyle": dash}
+            look: Any = {"color": colour(score), "linestyle": dash}
             line = curve(axes, 100 * rows.false_alarms, 100 * rows.detection_rate, **look)
             entries[words.score(score)] = line
         titles = [dataset, words.ensemble(ensemble)] if roc.ensemble.nunique() > 1 else [dataset]
