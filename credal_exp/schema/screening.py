@@ -21,6 +21,7 @@ from credal_exp.schema.table import Table
 ID_WORDS = r"id|uid|uuid|idx|index|key|no|nr|num|number|serial|row|rownames|#"
 GROUP_WORDS = r"patient|subject|participant|person|speaker|user|customer|session|household"
 TIME_WORDS = r"date|time|timestamp|day|week|month|year"
+PANDAS_INDEX = ("Unnamed: 0", "__index_level_0__")
 NEARLY_ALL = 0.9
 FEWEST_VALUES = 10  # from which a column's pattern is no accident
 MOST_HINTS = 3
@@ -137,16 +138,16 @@ def _left_out(feature: Feature, reason: str) -> str:
 def _is_identifier(feature: Feature, values: Floats, is_unnamed_first: bool) -> bool:
     """Return whether a column, over rows that are not copies of each other, only names them."""
     present = values[~np.isnan(values)]
-    distinct = np.unique(present)
-    is_filled = len(present) >= FEWEST_VALUES and 2 * len(present) > len(values)
-    if not is_filled or len(distinct) < NEARLY_ALL * len(present) or _is_time(feature, present):
+    is_index = is_unnamed_first or feature.name in PANDAS_INDEX
+    if len(present) < FEWEST_VALUES or 2 * len(present) <= len(values):
         return False
-    if feature.kind == "text" or is_unnamed_first:
-        return True
-    if re.fullmatch(r"Unnamed: 0|__index_level_0__", feature.name):  # pandas' names for its index
-        return True
-    is_consecutive = np.median(np.diff(distinct)) == 1
-    return not (distinct % 1).any() and bool(is_consecutive or _is_named_id(feature.name))
+    if (not is_index and (present != present.round()).any()) or _is_time(feature, present):
+        return False
+    distinct = np.unique(present)
+    if len(distinct) < NEARLY_ALL * len(present):
+        return False
+    is_consecutive = bool(np.median(np.diff(distinct)) == 1)
+    return feature.kind == "text" or is_index or is_consecutive or _is_named_id(feature.name)
 
 
 def _is_named_id(name: str) -> bool:
