@@ -1,5 +1,6 @@
 """Standard errors and paired tests, against independent samples of one population."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -138,3 +139,13 @@ def test_the_errors_at_each_alpha_are_those_of_the_set_valued_task(run):
         columns = [name for name in ours if name in theirs and name != "p_holm"]
         theirs = theirs.merge(ours.filter(["predictor", "versus"]))
         pd.testing.assert_frame_equal(ours[columns], theirs[columns])
+
+
+@pytest.mark.parametrize("task", ["task=setvalued", "task=reject"])
+def test_a_run_from_before_the_paired_tests_opens_with_a_warning(run, task):
+    assert "earlier release" not in run(task, "dataset=wine", "task.repeats=2", *QUICK)
+    record = json.loads(Path("out/run.json").read_text())
+    del record["files"]["paired.csv"]
+    Path("out/run.json").write_text(json.dumps(record))
+    Path("out/paired.csv").unlink()
+    assert "standard errors can be far too small" in run("task=report", "n_jobs=1")
