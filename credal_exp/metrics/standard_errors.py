@@ -97,25 +97,27 @@ def estimate(folds: FoldResults, name: str, column: str | None = None) -> Arrays
 
 def standard_error(values: Floats, of_shared_rows: Floats | None = None) -> Floats:
     """Return the standard error of the mean of (repeats, folds, …) values."""
-    factor = MEAN_FACTOR if of_shared_rows is None else 1
-    return np.sqrt(factor * _variance_of_a_repeat(values, of_shared_rows))
+    if of_shared_rows is None:
+        return np.sqrt(MEAN_FACTOR * _variance_of_folds(values))
+    if values.shape[1] == 1:  # one fold, and only the repeats' random draws differ
+        return np.sqrt(of_shared_rows + np.nan_to_num(_variance_of_mean(values[:, 0])))
+    return np.sqrt(of_shared_rows + _variance_of_folds(values))
 
 
 def _error_of_leads(leads: Floats, of_shared_rows: Floats | None) -> Floats:
     """Between methods that are much alike, most variance comes from random draws. Repeats do
     average those away, and a test that ignored it would find nothing."""
-    (repeats, n_folds), variance = leads.shape[:2], _variance_of_a_repeat(leads, of_shared_rows)
-    if repeats > 1 and n_folds > 1:
+    if leads.shape[1] == 1:
+        return standard_error(leads, of_shared_rows)
+    repeats, of_folds = len(leads), _variance_of_folds(leads)
+    if repeats > 1:
         of_draws = leads.mean(axis=1).var(axis=0, ddof=1)
-        variance = variance - (1 - 1 / repeats) * np.minimum(of_draws, variance)
-    return np.sqrt((LEAD_FACTOR if of_shared_rows is None else 1) * variance)
+        of_folds = of_folds - (1 - 1 / repeats) * np.minimum(of_draws, of_folds)
+    return np.sqrt(LEAD_FACTOR * of_folds + (0 if of_shared_rows is None else of_shared_rows))
 
 
-def _variance_of_a_repeat(values: Floats, of_shared_rows: Floats | None) -> Floats:
-    if values.shape[1] == 1 and of_shared_rows is not None:  # one fold, and only the draws differ
-        return of_shared_rows + np.nan_to_num(_variance_of_mean(values[:, 0]))
-    of_folds = mean(_variance_of_mean(values.swapaxes(0, 1)), axis=0)
-    return of_folds if of_shared_rows is None else of_folds + of_shared_rows
+def _variance_of_folds(values: Floats) -> Floats:
+    return mean(_variance_of_mean(values.swapaxes(0, 1)), axis=0)
 
 
 def paired_table(folds: FoldResults, axes: Mapping[str, Sequence[Any]]) -> pd.DataFrame:
