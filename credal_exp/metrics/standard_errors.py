@@ -51,16 +51,16 @@ class FoldResults:
 
 
 class SharedRows(NamedTuple):
-    """So many test rows, of which another fold or repeat tests the share `overlap` too."""
+    """Some test `rows`, of which another fold or repeat tests the share `overlap` too."""
 
-    n_rows: int
+    rows: Ints
     dependence: Dependence
     overlap: float
 
 
 def variances_of_means(shared: SharedRows, by_row: Arrays) -> Arrays:
     """Return the variances of measures that are the means of (n, …) values of the test rows."""
-    units = _units(shared.dependence, shared.n_rows)
+    units = pd.factorize(_units(shared.dependence, shared.rows))[0]
     n, count = len(units), units.max() + 1
     sums = csr_array((np.ones(n), (units, np.arange(n))))
     scale = np.sqrt(ratio(count, count - 1)) / n
@@ -76,13 +76,13 @@ def variances_of_means(shared: SharedRows, by_row: Arrays) -> Arrays:
 def jackknife_variances(shared: SharedRows, measures: Callable[[Bools], Arrays]) -> Arrays:
     """Return the variances of any `measures` of the test rows that a mask keeps, by leaving out
     one block of them at a time."""
-    blocks = _units(shared.dependence, shared.n_rows) % BLOCKS
-    count, whole = blocks.max() + 1, measures(blocks >= 0)
+    blocks = _units(shared.dependence, shared.rows) % BLOCKS  # a row's is the same in every fold
+    count, whole = len(set(blocks)), measures(blocks >= 0)
+    scale = np.sqrt((count - 1) / count) if count > 1 else np.nan
 
     def deviations() -> Iterator[Arrays]:
-        for block in range(count):
+        for block in range(BLOCKS):
             without = measures(blocks != block) if count > 1 else whole
-            scale = np.sqrt((count - 1) / count) if count > 1 else np.nan
             yield {k: scale * np.nan_to_num(without[k] - whole[k])[None] for k in whole}
 
     return _variances(deviations(), shared.overlap, count)
@@ -90,8 +90,10 @@ def jackknife_variances(shared: SharedRows, measures: Callable[[Bools], Arrays])
 
 def estimate(folds: FoldResults, name: str, column: str | None = None) -> Arrays:
     """Return a measure's mean and its standard error, as the columns `column` and `column_se`."""
-    values, column = folds[name], column or name
-    errors = standard_error(values, _stored(folds, f"{name} variance", values.shape[2:]))
+    values, column, key = folds[name], column or name, f"{name} variance"
+    common = tuple(map(slice, values.shape[2:]))  # curves end with the shortest
+    found = [result[key][common] for result in folds.results if key in result]
+    errors = standard_error(values, np.mean(found, axis=0) if found else None)
     return {column: mean(values), f"{column}_se": errors}
 
 
@@ -113,7 +115,7 @@ def _error_of_leads(leads: Floats, of_shared_rows: Floats | None) -> Floats:
     if repeats > 1:
         of_draws = leads.mean(axis=1).var(axis=0, ddof=1)
         of_folds = of_folds - (1 - 1 / repeats) * np.minimum(of_draws, of_folds)
-    return np.sqrt(LEAD_FACTOR * of_folds + (0 if of_shared_rows is None else of_shared_rows))
+    return np.sqrt(LEAD_FACTOR * (of_folds + (0 if of_shared_rows is None else of_shared_rows)))
 
 
 def _variance_of_folds(values: Floats) -> Floats:
@@ -129,9 +131,8 @@ def paired_table(folds: FoldResults, axes: Mapping[str, Sequence[Any]]) -> pd.Da
     first, second = np.array([*combinations(range(len(names)), 2)], dtype=int).reshape(-1, 2).T
     merits = folds[MERIT]
     leads, shared = (merits[..., first] - merits[..., second]).round(12), None
-    if (cov := _stored(folds, "covariance", (*merits.shape[2:], len(names)))) is not None:
-        both = cov[..., first, first] + cov[..., second, second]
-        shared = (both - 2 * cov[..., first, second]).clip(0)
+    if found := [result["deviations"] for result in folds.results if "deviations" in result]:
+        shared = _shared_variance(np.array([d[..., first] - d[..., second] for d in found]))
     lead, error = mean(leads), _error_of_leads(leads, shared)
     p = 2 * stats.t.sf(np.abs(lead) / np.maximum(error, 1e-12), _degrees_of_freedom(folds))
     labels, is_ahead = np.array(names, dtype=object), lead >= 0
@@ -146,6 +147,14 @@ def paired_table(folds: FoldResults, axes: Mapping[str, Sequence[Any]]) -> pd.Da
     return tidy_table({**dict(outer), "pair": range(len(first))}, columns).drop(columns="pair")
 
 
+def _shared_variance(deviations: Floats) -> Floats:
+    """Return the variance that rows cause in all folds alike, from (folds, units, …) deviations."""
+    k, own = len(deviations), np.square(deviations).sum(axis=(0, 1))
+    if k == 1:
+        return own
+    return (np.square(deviations.sum(axis=0)).sum(axis=0) - own).clip(0) / (k * (k - 1))
+
+
 def _degrees_of_freedom(folds: FoldResults) -> int:
     """Each repeat adds some, unless its folds are the same, and no more than the rows have."""
     repeats, n_folds = folds[MERIT].shape[:2]
@@ -153,33 +162,29 @@ def _degrees_of_freedom(folds: FoldResults) -> int:
         return int(folds.results[0]["units"]) - 1
     if folds.dependence.times is not None:
         return n_folds - 1
-    return int(min(repeats * (n_folds - 1), _units(folds.dependence, folds.n_rows).max()))
+    units = np.unique(_units(folds.dependence, np.arange(folds.n_rows)))
+    return min(repeats * (n_folds - 1), len(units) - 1)
 
 
-def _units(rows: Dependence, n_rows: int) -> Ints:
-    """Number the parts of some rows that are drawn independently: groups, stretches of time,
-    or rows with their copies."""
-    if rows.groups is None and rows.times is not None:
-        return pd.factorize(stats.rankdata(rows.times, "ordinal") * BLOCKS // (n_rows + 1))[0]
-    return np.arange(n_rows) if rows.units is None else pd.factorize(rows.units)[0]
+def _units(dependence: Dependence, rows: Ints) -> Ints:
+    """Number the parts of some rows that are drawn independently: groups, stretches of time, or
+    rows with their copies."""
+    if dependence.groups is None and dependence.times is not None:
+        return stats.rankdata(dependence.times, "ordinal").astype(int) * BLOCKS // (len(rows) + 1)
+    return rows if dependence.units is None else dependence.units
 
 
 def _variances(deviations: Iterable[Arrays], overlap: float, n_units: int) -> Arrays:
-    """Sum the squares of each measure's deviations, which have an axis of units first."""
+    """Sum the squares of each measure's deviations, which have an axis of units first. Those of the
+    merit are kept, for the leads."""
     sums: dict[str, Any] = {}
+    of_merit = []
     for name, values in (item for each in deviations for item in each.items()):
+        key = f"{name} variance"
+        sums[key] = sums.get(key, 0) + overlap * np.square(values).sum(axis=0)
         if name == MERIT:
-            key, squares = "covariance", np.einsum("u...i,u...j->...ij", values, values)
-        else:
-            key, squares = f"{name} variance", np.square(values).sum(axis=0)
-        sums[key] = sums.get(key, 0) + overlap * squares
-    return sums | {"units": np.array(n_units)}
-
-
-def _stored(folds: FoldResults, key: str, shape: tuple[int, ...]) -> Floats | None:
-    """Return the mean of a variance over the folds that have it. Curves are cut to `shape`."""
-    found = [result[key][tuple(map(slice, shape))] for result in folds.results if key in result]
-    return np.mean(found, axis=0) if found else None
+            of_merit.append(values)
+    return sums | {"deviations": np.concatenate(of_merit), "units": np.array(n_units)}
 
 
 def _variance_of_mean(samples: Floats) -> Floats:

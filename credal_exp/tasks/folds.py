@@ -80,7 +80,7 @@ class Fold:
             return None
         k = len(self.all_splits())
         overlap = 1 if k == 1 else (k - 2) / (k - 1) if reverse and self._can_reverse else 0
-        return SharedRows(len(test), self.data.dependence.part(test), overlap) if overlap else None
+        return SharedRows(test, self.data.dependence.part(test), overlap) if overlap else None
 
     @property
     def _can_reverse(self) -> bool:

@@ -50,18 +50,18 @@ def sample(seed, group_size=1, n_groups=None):
 
 @pytest.fixture
 def simulate(run, monkeypatch):
-    """Return the summaries and the paired tests of a task on 80 samples."""
+    """Return the summaries and the paired tests of a task on many samples."""
     Path("twins.py").write_text(TWINS)
     Path("twin_scores.py").write_text(TWIN_SCORES)
     monkeypatch.syspath_prepend(Path.cwd())
     monkeypatch.setattr(setvalued, "FOR_USERS", ())  # the pool would take minutes
 
-    def simulated(task, options, n_groups=None):
+    def simulated(task, options, n_groups=None, n_samples=80):
         words = f"task={task} {TASKS[task][1]} dataset=train.csv cache=false {options}".split()
         (call,), tables = request([*words, *QUICK], False, None, True).calls, []
         group_size, file = (4 if "group=" in options else 1), "test=" in options
         sample(1000, group_size).to_csv("train.csv", index=False)
-        for seed in range(80):
+        for seed in range(n_samples):
             rows = sample(seed, group_size, n_groups)
             rows.to_csv("test.csv" if file else "train.csv", index=False)
             plan = planned(call).plan
@@ -98,7 +98,8 @@ def leads(paired, first, second):
     ],
 )
 def test_errors_are_the_spread_between_samples_and_a_true_null_stands(simulate, task, options):
-    (summary, paired), measure = simulate(task, options), TASKS[task][0]
+    summary, paired = simulate(task, options, n_samples=240 if task == "reject" else 80)
+    measure = TASKS[task][0]
     methods = summary.groupby("predictor")
     ratios = methods[f"{measure}_se"].mean() / methods[measure].std()
     assert ratios.between(*(1 / 1.5, 1.5) if task == "setvalued" else (0.8, 2.5)).all(), ratios

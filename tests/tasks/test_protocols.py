@@ -136,7 +136,7 @@ def test_the_reject_protocol_equals_a_plain_version(run):
             left = [right[plain.in_order(scores)][r:].mean() for r in range(len(test))]
             aurc[repeat, fold], first[repeat, fold] = 1 - np.mean(left), left[:171]
             if repeat == 0:  # the jackknife, over 20 blocks
-                rest = [np.arange(len(test)) % 20 != block for block in range(20)]
+                rest = [test % 20 != block for block in range(20)]
                 ordered = [right[rows][plain.in_order(scores[rows])] for rows in rest]
                 means = [np.mean([o[r:].mean() for r in range(len(o))]) for o in ordered]
                 of_rows.append(19 * np.mean((means - np.mean(left)) ** 2))
