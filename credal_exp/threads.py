@@ -19,9 +19,7 @@ from credal_exp.credal.arrays import map_row_blocks
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-Counts = dict[
-    str, tuple[int, int]
-]  # for each kind of piece, how many are finished, and of how many
+Counts = dict[str, tuple[int, int]]  # for each kind of piece: how many are finished, of how many
 
 _THREADS: ContextVar[int] = ContextVar("threads", default=1)
 _COUNTS: ContextVar[Counts | None] = ContextVar("counts", default=None)

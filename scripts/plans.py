@@ -1,7 +1,7 @@
 """The units of work behind a command line, for scripts that time or extend them."""
 
 from credal_exp.command.composing import request
-from credal_exp.command.planning import planned
+from credal_exp.command.jobs import planned
 from credal_exp.run.units import Unit
 
 

@@ -12,9 +12,9 @@ from credal_exp.command.help import TASK_TITLES, preset_title, presets
 from credal_exp.credal.checks import unknown
 from credal_exp.errors import UserError
 from credal_exp.options.base import Options
-from credal_exp.options.ensembles import OwnEnsembleOptions
+from credal_exp.options.ensembles import ENSEMBLES, OwnEnsembleOptions
 from credal_exp.options.own_methods import is_own
-from credal_exp.options.shared import BACKENDS, ENSEMBLES, Settings
+from credal_exp.options.shared import BACKENDS, Settings
 from credal_exp.tasks import PROTOCOLS
 
 Checked = TypeVar("Checked", bound=Options)

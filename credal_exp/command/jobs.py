@@ -1,4 +1,4 @@
-"""Running the jobs of a command line: where each writes, its files, and the summary of a sweep."""
+"""The jobs of a command line: planning each, where it writes, and the summary of a sweep."""
 
 import platform
 import shlex
@@ -15,11 +15,11 @@ from typing import Any
 
 from credal_exp.cache import Cache
 from credal_exp.command.compare import Compare, comparison, runs_in
-from credal_exp.command.composing import Request
-from credal_exp.command.groups import defaults_for
-from credal_exp.command.planning import Planned, check_typed_keys, planned
+from credal_exp.command.composing import Call, Request
+from credal_exp.command.groups import checked, defaults_for
 from credal_exp.drafts import claimed
 from credal_exp.errors import UserError
+from credal_exp.options.base import Options
 from credal_exp.options.shared import Settings
 from credal_exp.report.build import build_report
 from credal_exp.run import driver, workers
@@ -29,9 +29,70 @@ from credal_exp.run.folder import Destination, check_stays, check_writable, draf
 from credal_exp.run.stored import CIRCUMSTANCES, Run
 from credal_exp.run.units import COMPUTING_LIBRARIES
 from credal_exp.run.workers import announced_compilation
-from credal_exp.tasks.plans import Plan
+from credal_exp.tasks.plans import Plan, Task
 
+ALWAYS_WELCOME = ("task", "experiment", "seed", "source", *CIRCUMSTANCES)
 RUNS = Path("results", "runs")
+
+
+@dataclass(frozen=True)
+class Planned:
+    """A call with its checked options, and its plan if its task is a protocol."""
+
+    call: Call
+    task: Options
+    settings: Settings
+    plan: Plan | None
+    read: frozenset[str]
+
+    def reads(self, key: str) -> bool:
+        """Return whether a key has an effect on this job, or is about where and how it runs."""
+        group, *names = key.removesuffix(".name").split(".")
+        if names and group == "backend":
+            return names[0] in self.call.config[group]
+        return (group in ALWAYS_WELCOME and not names) or ".".join([group, *names[:1]]) in self.read
+
+
+def planned(call: Call) -> Planned:
+    """Return a job's plan, or raise for whatever is wrong with its options or its data."""
+    task, settings = checked(call.config)
+    if settings.out:
+        check_writable(settings.out, "out")
+    if folder := settings.cache_of("units").folder:
+        check_writable(folder, "cache_dir")
+    if not isinstance(task, Task):
+        task.read(*task.defaults())
+    try:
+        plan = task.plan(settings) if isinstance(task, Task) else None
+    except ValueError as error:  # the library's own checks of its input
+        raise UserError(str(error)) from error
+    # Asking for the ensemble's options reads it, so that comes last.
+    read = settings.were_read() | {f"task.{name}" for name in task.were_read()}
+    read |= {f"ensemble.{name}" for name in settings.ensemble.were_read()}
+    job = Planned(call, task, settings, plan, frozenset(read))
+    typed = {override.key for override in call.typed}
+    if plan and (idle := sorted(key for key in call.preset_keys - typed if not job.reads(key))):
+        note = f"The preset's {', '.join(idle)} had no effect on this run."
+        return replace(job, plan=replace(plan, notes=[*plan.notes, note]))
+    return job
+
+
+def check_typed_keys(jobs: Sequence[Planned]) -> None:
+    """Raise for a typed key that no job reads."""
+    for job in jobs:
+        for key, _, spelled in job.call.typed:
+            if not any(other.reads(key) for other in jobs):
+                raise UserError(
+                    f"{key}={spelled} has no effect on this run of "
+                    f"task={job.call.config['task']['name']}, so leave it out{_meaning(job, key)}"
+                )
+
+
+def _meaning(job: Planned, key: str) -> str:
+    group, _, name = key.rpartition(".")
+    options = {"": job.settings, "task": job.task, "ensemble": job.settings.ensemble}.get(group)
+    reason = options.why_unread(name) if options else None
+    return f" ({key}: {reason})" if reason else ""
 
 
 @dataclass(frozen=True)
@@ -125,7 +186,8 @@ def run_all(request: Request, program: Sequence[str], command: str, say: Say) ->
         for number, each in enumerate(plans):
             top = each.settings.out or new
             folder = top / str(number) if request.is_sweep and each.plan else top
-            jobs.append(job := _job(each, _destination(folder, top, swept[top]), program))
+            finished = tuple(job.out.folder for job in swept[top])
+            jobs.append(job := _job(each, Destination(folder, top, finished), program))
             if isinstance(job, Job) and folder != top:
                 swept[top].append(job)
         for top in swept:
@@ -136,10 +198,6 @@ def run_all(request: Request, program: Sequence[str], command: str, say: Say) ->
         for top, own in swept.items():
             if own:
                 _summary(own, top, command).run(say)
-
-
-def _destination(folder: Path, top: Path, before: Sequence[Job]) -> Destination:
-    return Destination(folder, top, tuple(job.out.folder for job in before))
 
 
 def _job(each: Planned, destination: Destination, program: Sequence[str]) -> Job | Rebuild:
@@ -168,9 +226,7 @@ def _summary(jobs: Sequence[Job], top: Path, command: str) -> Job:
     config = {key: first.config[key] for key in CIRCUMSTANCES} | {"out": str(top)}
     config["task"] = {"name": "compare", "runs": [folder.name for folder in folders]}
     plan = comparison(runs_in(folders, top), top, defaults_for)
-    return replace(
-        first, config=config, command=command, plan=plan, out=_destination(top, top, jobs)
-    )
+    return Job(config, command, first.settings, plan, Destination(top, top, tuple(folders)))
 
 
 @contextmanager

@@ -209,20 +209,12 @@ class UnfittedDecider(ABC):
 
 
 def fit_deciders(
-    deciders: Sequence[Decider | UnfittedDecider], held_out: Iterable[HeldOut], n_classes: int
+    deciders: Sequence[UnfittedDecider], held_out: Iterable[HeldOut], n_classes: int
 ) -> list[Fitted]:
-    """Return the deciders, fitted if they need it.
-
-    `held_out` is read once, so all of them share the ensembles that are fitted for it.
-    """
-    unfitted = {i: d for i, d in enumerate(deciders) if isinstance(d, UnfittedDecider)}
-    evidence: dict[int, list[Evidence]] = {i: [] for i in unfitted}
-    for rows in held_out if unfitted else ():
-        for i, decider in unfitted.items():
-            evidence[i].append(decider.evidence(rows))
+    """Fit deciders. `held_out` is read once, so they share the ensembles that are fitted for it."""
+    evidence = [[decider.evidence(rows) for decider in deciders] for rows in held_out]
     return [
-        Fitted(d) if isinstance(d, Decider) else d.fitted(evidence[i], n_classes)
-        for i, d in enumerate(deciders)
+        each.fitted([rows[i] for rows in evidence], n_classes) for i, each in enumerate(deciders)
     ]
 
 

@@ -1,7 +1,7 @@
 """Credal sets that are convex hulls: the quantile set (31) and ε-contamination (29)."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -52,18 +52,15 @@ class Hull(CredalSet):
         """Return, as (n, K), the first `count`, from `least` on, for which `nearest(count)`
         predicts each class, under E-admissibility or else maximality (E45, E46)."""
         if costs is not None and costs.are_far_apart:
-            each = (
-                self._exact_ranks(costs, y, break_ties, admissible, least)
-                for y in range(self._n_classes)
-            )
-            return np.column_stack(list(each))
+            ranks_of = partial(self._exact_ranks, costs, break_ties, admissible, least)
+            return np.column_stack([ranks_of(y) for y in range(self._n_classes)])
         gains = self.points if costs is None else self.points @ costs.gains
         preference = self.mean if costs is None else self.mean @ costs.gains
         ranks = np.maximum(maximality_ranks(gains, preference * break_ties), least)
         return admissibility_ranks(gains, ranks) if admissible else ranks
 
     def _exact_ranks(
-        self, costs: Costs, y: int, break_ties: bool, admissible: bool, least: int
+        self, costs: Costs, break_ties: bool, admissible: bool, least: int, y: int
     ) -> Ints:
         """Return the (n,) entry ranks of class y, from its own leads over the others."""
         leads, tolerance = costs.leads(y)
@@ -96,13 +93,6 @@ class Hull(CredalSet):
 def kept_members(alpha: ArrayLike, n_members: int) -> Ints:
     """Return ⌊(1 − α) M⌋, as exact arithmetic has it: α = 0.9 keeps 10 of 100, not 9."""
     return np.floor((1 - np.asarray(alpha)) * n_members + 1e-9).astype(np.intp)
-
-
-def lined_up(
-    centre: Floats, members: Floats, distances: Floats, count: int | None = None
-) -> Floats:
-    """Return p* and then the `count` nearest members (all by default), in order (30)."""
-    return _lined_up(centre, members, np.ascontiguousarray(ascending(distances)[:, :count]))
 
 
 def quantile_set(
@@ -150,11 +140,8 @@ def quantile_set(
     count = int(kept_members(check_fraction("alpha", alpha), members.shape[1]))
     metric, shares = as_distance(distance, floor), check_weights(weights, members.shape[1])
 
-    def points(block: Floats) -> Floats:
-        centre, distances = metric.locate(block, shares)
-        return lined_up(centre, block, distances, count)
-
-    return Hull(blockwise(points, members), average(members))
+    points = blockwise(lambda block: CentredMembers(block, metric, shares).lined_up(count), members)
+    return Hull(points, average(members))
 
 
 def contamination_set(
@@ -252,7 +239,12 @@ class CentredMembers:
     @cached_property
     def hull(self) -> Hull:
         """The hull of p* and all members, nearest first (30), from which every set is cut."""
-        return Hull(lined_up(self.centre, self.members, self.distances), self.mean)
+        return Hull(self.lined_up(), self.mean)
+
+    def lined_up(self, count: int | None = None) -> Floats:
+        """Return p* and then the `count` nearest members (all by default), in order (30)."""
+        order = np.ascontiguousarray(ascending(self.distances)[:, :count])
+        return _lined_up(self.centre, self.members, order)
 
     @cached_property
     def _located(self) -> tuple[Floats, Floats]:

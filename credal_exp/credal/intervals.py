@@ -3,15 +3,11 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from credal_exp.credal import games
 from credal_exp.credal.arrays import Bools, Floats, map_row_blocks
 from credal_exp.credal.checks import SUM_TOLERANCE
 from credal_exp.credal.costs import Costs
 from credal_exp.credal.entropy import greatest_entropy_on_intervals, least_entropy_on_intervals
-from credal_exp.credal.games import (
-    admissible_on_intervals,
-    greatest_on_intervals,
-    wins_on_intervals,
-)
 from credal_exp.credal.sets import CredalSet
 from credal_exp.credal.ties import RESIDUE, TIE
 
@@ -46,7 +42,9 @@ class Intervals(CredalSet):
     def _greatest(self, values: Floats) -> Floats:
         """Return, as (n, D), the greatest expectation of each column of (K, D) `values`."""
         directions = np.ascontiguousarray(values.T)
-        return greatest_on_intervals(self.lower, self.upper, directions, (-directions).argsort())
+        return games.greatest_on_intervals(
+            self.lower, self.upper, directions, (-directions).argsort()
+        )
 
     def _maximal(self, costs: Costs | None, break_ties: bool) -> Bools:
         n, K = self.lower.shape
@@ -90,10 +88,12 @@ class Intervals(CredalSet):
         if costs is not None and costs.are_far_apart:
             for i, y in np.argwhere(maximal & (maximal.sum(axis=1, keepdims=True) > 1)):
                 leads, tolerance = costs.leads(y)
-                maximal[i, y] = wins_on_intervals(self.lower[i], self.upper[i], leads + tolerance)
+                maximal[i, y] = games.wins_on_intervals(
+                    self.lower[i], self.upper[i], leads + tolerance
+                )
             return maximal
         if costs is not None:
-            return admissible_on_intervals(self.lower, self.upper, costs.gains, maximal)
+            return games.admissible_on_intervals(self.lower, self.upper, costs.gains, maximal)
 
         # Under 0/1 loss, a class at its upper bound is best if the rest fits in beneath it.
         def room(rows: slice) -> Floats:

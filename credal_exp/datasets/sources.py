@@ -13,8 +13,7 @@ from credal_exp.credal.checks import unknown
 from credal_exp.datasets.catalogue import CATALOGUE, GROUPS
 from credal_exp.datasets.dataset import Dataset
 from credal_exp.datasets.downloads import DownloadError, authors_file, openml_table
-from credal_exp.datasets.new_rows import with_test_rows
-from credal_exp.datasets.user_tables import Purpose, to_dataset, with_dependence
+from credal_exp.datasets.user_tables import Purpose, to_dataset, with_dependence, with_test_rows
 from credal_exp.errors import UserError
 from credal_exp.options.reading import ReadOptions
 from credal_exp.readers.files import name_of, named_table, read_table
@@ -123,12 +122,8 @@ def _checked(name: str, source: str, table: pd.DataFrame) -> Dataset:
         table = table.loc[:, ~table.columns.str.contains("speaker|sex|train", case=False)]
     labels = classes_among(text := as_text(table.iloc[:, -1]))
     # OpenML has some ordinal features as nominal.
-    X = np.column_stack(
-        [
-            numbers(as_text(c) if c.dtype.kind == "O" else c, ".")
-            for _, c in table.iloc[:, :-1].items()
-        ]
-    )
+    columns = (as_text(c) if c.dtype.kind == "O" else c for _, c in table.iloc[:, :-1].items())
+    X = np.column_stack([numbers(column, ".") for column in columns])
     shape = (*X.shape, len(labels))
     if shape != CATALOGUE[name].shape or np.isnan(X).any():
         raise DownloadError(

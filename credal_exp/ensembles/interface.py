@@ -9,14 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from credal_exp.credal.arrays import (
-    Bools,
-    Features,
-    Floats,
-    Ints,
-    blocks,
-    blockwise,
-)
+from credal_exp.credal.arrays import Bools, Features, Floats, Ints, blocks, blockwise
 from credal_exp.credal.distances import average
 from credal_exp.splitting import INDEPENDENT, Dependence, rows_of
 from credal_exp.threads import map_in_threads
@@ -30,9 +23,7 @@ class Abilities(NamedTuple):
     holds_rows_out: bool = False  # it makes splits of its own, and so has held-out members
     takes_gaps: bool = True
     reads_input: bool = False  # the user's own steps make sense of X, so it gets that untouched
-    frozen_classes: tuple[
-        NDArray[Any], ...
-    ] = ()  # the labels of each part that is not fitted again
+    frozen_classes: tuple[NDArray[Any], ...] = ()  # the labels of each part that stays as it is
 
 
 class Ensemble(ABC):

@@ -112,7 +112,9 @@ def out_of_bag(fitted: FittedEnsemble, X: Features, y: Ints, places: Ints) -> It
     Every row gets a fifth of the ensemble, which tunes as well as all 37% do, and sooner. A row
     with fewer repeats its first ones.
     """
-    unseen = _unseen(fitted, places.max() + 1)
+    unseen = fitted.unseen(places.max() + 1)
+    if not unseen.any():
+        raise ValueError("no row is out of bag: that needs bootstrap=True, and more than 1 sample")
     M = fitted.shape[0]
     n_members = min(math.ceil(np.count_nonzero(unseen) / len(unseen)), max(20, M // 5))
     chosen = _first_marked(unseen, n_members)[places]
@@ -158,10 +160,3 @@ def _first_marked(marks: Bools, count: int) -> Ints:
         for j in range(count if total else 0):
             chosen[i, j] = found[j] if j < total else chosen[i, j - total]
     return chosen
-
-
-def _unseen(fitted: FittedEnsemble, n_rows: int) -> Bools:
-    unseen = fitted.unseen(n_rows)
-    if not unseen.any():
-        raise ValueError("no row is out of bag: that needs bootstrap=True, and more than 1 sample")
-    return unseen

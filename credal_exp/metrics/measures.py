@@ -1,6 +1,7 @@
-"""How good set-valued predictions are, and tidy tables of such measures."""
+"""How good set-valued predictions are: over all rows and, since a mean can hide a rare class that
+is always missed, for each class."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from credal_exp.cache import Arrays
 from credal_exp.credal.arrays import Bools, Floats, Ints
 from credal_exp.credal.utilities import Utility, contains_truth, sizes, utilities
+from credal_exp.wording import with_counts
 
 ON_SETS = ("set_accuracy", "set_size", "ensemble_accuracy_on_sets")
 ALWAYS = {"u65": "u65", "u80": "u80"}
@@ -31,6 +33,7 @@ MEASURES = (
     "repeat",
     "fold",
 )
+MOSTLY = 0.5
 
 
 def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
@@ -83,3 +86,76 @@ def set_measures(sets: Bools, y: Ints, precise: Ints, aim: Mapping[str, Utility]
         "mean_size": size.mean(axis=0),
         "n_sets": n_sets,
     }
+
+
+def class_sums(sets: Bools, y: Ints) -> Arrays:
+    """Return (P, K) sums over each true class's rows, of their (n, P, K) sets."""
+    _, P, K = sets.shape
+    cells = (np.arange(P) * K + y[:, None]).ravel()
+    values = {
+        "rows": np.ones((len(y), P)),
+        "coverage": contains_truth(sets, y),
+        "u65": utilities(sets, y),
+        "mean_size": sizes(sets),
+    }
+    sums = {name: np.bincount(cells, each.ravel(), P * K) for name, each in values.items()}
+    return {name: each.reshape(P, K).astype(np.float64) for name, each in sums.items()}
+
+
+def overall(sums: Arrays) -> dict[str, float]:
+    """Return the number of rows behind the `class_sums` of one predictor, and their means."""
+    n = int(sums["rows"].sum())
+    return {name: float(ratio(values.sum(), n)) for name, values in sums.items()} | {"rows": n}
+
+
+def by_class_table(
+    sums: Arrays, names: Mapping[str, Sequence[str]], labels: Sequence[str], repeats: int = 1
+) -> pd.DataFrame:
+    """Return the means for each of P `names` and each class. `rows` are those of one repeat."""
+    means = {name: ratio(values, sums["rows"]) for name, values in sums.items()}
+    rows = np.rint(sums["rows"] / repeats).astype(int)
+    return tidy_table({**names, "class": labels}, means | {"rows": rows})
+
+
+def in_set_table(
+    sets: Bools, y: Ints, predictors: Sequence[str], labels: Sequence[str]
+) -> pd.DataFrame:
+    """Return, for each true class, the share of its (n, P, K) sets that hold each class, unless
+    that is 0."""
+    pieces = []
+    for k in np.unique(y):
+        shares = sets[y == k].mean(axis=0)
+        p, j = shares.nonzero()
+        pieces.append(
+            pd.DataFrame({"predictor": p, "class": k, "in_set": j, "share": shares[p, j]})
+        )
+    table = pd.concat(pieces).sort_values(["predictor", "class", "in_set"], ignore_index=True)
+    for column, names in {"predictor": predictors, "class": labels, "in_set": labels}.items():
+        table[column] = pd.Index(names).take(table[column])
+    return table
+
+
+def missed_classes(by_class: pd.DataFrame, sets_of: str) -> Iterator[str]:
+    """Yield a sentence on the classes that the sets mostly miss, if there are any."""
+    missed = by_class[by_class.coverage < MOSTLY].sort_values("coverage", kind="stable")
+    found = {}
+    for label, rows in missed.groupby("class", sort=False):
+        worst = rows.iloc[0]
+        held = f"held in {round(worst.coverage * worst.rows):,} of {worst.rows:,} rows"
+        if "predictor" in rows:
+            held += f" by {worst.predictor}"
+        if len(rows) > 1:
+            held += f", the worst of {len(rows)} predictors that miss it"
+        found[str(label)] = held
+    if found:
+        yield f"{sets_of} mostly miss these classes: {with_counts(found)}."
+
+
+def always_included(marks: Bools, labels: Sequence[str], where: str) -> Iterator[str]:
+    """Yield a sentence on the classes, (K,), that too few calibration rows put in every set."""
+    if marks.any():
+        names = ", ".join(np.array(labels, dtype=object)[marks])
+        yield (
+            "There are too few calibration rows or groups for that coverage, so every set "
+            f"{where} holds: {names}."
+        )

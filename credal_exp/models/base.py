@@ -27,7 +27,7 @@ from credal_exp.ensembles.adapters import EnsembleLike, abilities_of, as_ensembl
 from credal_exp.ensembles.forest.estimator import Forest
 from credal_exp.ensembles.interface import Abilities, Ensemble
 from credal_exp.ensembles.training import Training
-from credal_exp.metrics.by_class import overall
+from credal_exp.metrics.measures import overall
 from credal_exp.models.inputs import TableClassifier
 from credal_exp.models.model import Model, prediction_frame
 from credal_exp.models.predictors import HeldOutScores, Predictor, fit_models

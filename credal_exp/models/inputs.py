@@ -93,11 +93,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
 
     def _adopt(self, data: Dataset) -> None:
         """Learn the features and `classes_` of a table that the command has read."""
-        self.schema_, self.training_file_, self.left_out_ = (
-            data.schema,
-            data.file,
-            [*data.identifiers],
-        )
+        self.schema_, self.training_file_ = data.schema, data.file
+        self.left_out_ = list(data.identifiers)
         self.classes_ = np.array(data.labels, dtype=object)
         self.columns_ = tuple(feature.name for feature in data.schema.features_)
         self.feature_names_in_ = np.array(self.columns_, dtype=object)

@@ -27,7 +27,7 @@ from credal_exp.credal.utilities import Utility
 from credal_exp.ensembles.interface import Ensemble
 from credal_exp.ensembles.pool.ensemble import Pool
 from credal_exp.ensembles.training import Training
-from credal_exp.metrics.by_class import class_sums
+from credal_exp.metrics.measures import class_sums
 from credal_exp.models.familiarity import LazyFamiliarity
 from credal_exp.models.model import Model
 from credal_exp.splitting import rows_of

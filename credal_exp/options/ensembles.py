@@ -212,3 +212,14 @@ class IndependentOptions(NetworkOptions):
         "dropout": 0.0,
         "mirror": False,
     }
+
+
+ENSEMBLES: dict[str, type[EnsembleOptions]] = {
+    "forest": ForestOptions,
+    "calibrated": PoolOptions,
+    "extra_trees": ExtraTreesOptions,
+    "bagging": BaggingOptions,
+    "mc_dropout": NetworkOptions,
+    "bnn": VariationalOptions,
+    "deep": IndependentOptions,
+}

@@ -19,10 +19,7 @@ from credal_exp.errors import UserError
 from credal_exp.models.base import SetClassifier
 from credal_exp.models.calibrated import CalibratedSetClassifier
 from credal_exp.models.credal import CredalClassifier
-from credal_exp.models.predictors import (
-    OnOwnEnsemble,
-    rule_predictor,
-)
+from credal_exp.models.predictors import OnOwnEnsemble, rule_predictor
 from credal_exp.models.standalone import AnyPredictor
 from credal_exp.options.base import (
     Fraction,

@@ -19,33 +19,15 @@ from credal_exp.datasets.images import IMAGE_SETS
 from credal_exp.datasets.noise import NOISE_MODELS, FlipMatrix, NoiseModel
 from credal_exp.datasets.sources import CROSS_VALIDATION, SOURCES, load_datasets
 from credal_exp.datasets.user_tables import Purpose
+from credal_exp.ensembles.adapters import as_ensemble
+from credal_exp.ensembles.interface import Ensemble
 from credal_exp.errors import UserError, missing_extra
 from credal_exp.locations import user_cache
 from credal_exp.options.base import Location, OneOrMore, Options, Text, listed, one_of, option
-from credal_exp.options.ensembles import (
-    BaggingOptions,
-    EnsembleOptions,
-    ExtraTreesOptions,
-    ForestOptions,
-    IndependentOptions,
-    NetworkOptions,
-    PoolOptions,
-    TableEnsemble,
-    VariationalOptions,
-)
+from credal_exp.options.ensembles import EnsembleOptions, NetworkOptions, TableEnsemble
 from credal_exp.options.own_methods import MethodName
 from credal_exp.options.reading import ReadOptions
 from credal_exp.run import cluster, workers
-
-ENSEMBLES: dict[str, type[EnsembleOptions]] = {
-    "forest": ForestOptions,
-    "calibrated": PoolOptions,
-    "extra_trees": ExtraTreesOptions,
-    "bagging": BaggingOptions,
-    "mc_dropout": NetworkOptions,
-    "bnn": VariationalOptions,
-    "deep": IndependentOptions,
-}
 
 
 class LocalBackend(Options):
@@ -157,6 +139,10 @@ class Settings(ReadOptions):
         if not isinstance(self.ensemble, TableEnsemble):
             raise UserError(f"ensemble={self.ensemble.name} is for images; use ensemble=forest")
         return self.ensemble
+
+    def unfitted_ensemble(self, repeat: int = 0) -> Ensemble:
+        """Return the ensemble for tables, with the seed of one repeat."""
+        return as_ensemble(self.table_ensemble().build(self.seed + repeat))
 
     def networks(self) -> NetworkOptions:
         """Return the ensemble's options, if it is one for images."""

@@ -23,9 +23,7 @@ class TrainingFile(NamedTuple):
     features: tuple[str, ...]
 
 
-Header = (
-    int | bool | TrainingFile | None
-)  # its row number; whether there is one; or None to find out
+Header = int | bool | TrainingFile | None  # its row; whether there is one; or None to find out
 
 
 def is_title(n_filled: int, width: int) -> bool:

@@ -19,10 +19,10 @@ from credal_exp.report.pages import (
     simplex,
 )
 from credal_exp.report.parts import CsvFile, Opening, Part, Picture, PrintedTable
+from credal_exp.report.rendering import style
 from credal_exp.report.rendering.latex import latex
 from credal_exp.report.rendering.markup import Page, markdown
 from credal_exp.report.rendering.pictures import save_pictures
-from credal_exp.report.rendering.style import STYLE
 from credal_exp.run.csv_files import write_csv
 from credal_exp.run.stored import Run
 from credal_exp.run.workers import Backend
@@ -58,7 +58,7 @@ def build_report(run: Run, folder: Path, backend: Backend) -> str:
     words, tables = Glossary(), defaultdict[str | None, list[PrintedTable]](list)
     pictures: list[Picture] = []
     undrawn: set[str] = set()
-    with matplotlib.rc_context(STYLE):
+    with matplotlib.rc_context(style.STYLE):
         parts = iter(REPORTS[run.task](run, words))
         opening = next(parts)
         assert isinstance(opening, Opening)
@@ -81,7 +81,7 @@ def build_report(run: Run, folder: Path, backend: Backend) -> str:
             (folder / f"{name}.md").write_text("\n".join(map(markdown, group)), "utf-8")
             (folder / f"{name}.tex").write_text(latex(group, f"{run.task}-{name}"), "utf-8")
     warnings = [NO_FONT.format("".join(sorted(undrawn)[:12]))] if undrawn else []
-    if run.config["task"].get("repeats") and not (run.folder / "paired.csv").exists():
+    if run.config["task"].get("repeats") and not run.has("paired.csv"):
         warnings.append(EARLIER_ERRORS)
     page.write(warnings)
     main = next(iter(tables.values()))

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from credal_exp.metrics import statistics
 from credal_exp.report.glossary import Glossary, in_prose, spelled
 from credal_exp.report.parts import CsvFile, Heading, Part, Picture, PrintedTable, best_in_rows
-from credal_exp.report.rendering.style import BLACK, WIDEST, colour, entitle, pages, panels, wrapped
+from credal_exp.report.rendering import style
 from credal_exp.run.stored import Run
 from credal_exp.wording import and_list, count_of
 
@@ -178,7 +178,7 @@ def with_error(measure: str, error: float) -> str:
 
 def paired_tests(run: Run) -> pd.DataFrame | None:
     """Return a run's tests on single data sets, unless it is from a release that had none."""
-    return run.table("paired") if (run.folder / "paired.csv").exists() else None
+    return run.table("paired") if run.has("paired.csv") else None
 
 
 def findings(rankings: list[Ranking]) -> list[str]:
@@ -214,7 +214,7 @@ def significance_parts(rankings: list[Ranking], left_out: str = "") -> Iterator[
     yield f"The tests ask whether one {method} would lead another on other data sets like these."
     height, measure = 0.9 + 0.11 * n_methods, words.in_sentence(first.measure)
     words.measure("mean_rank")
-    for suffix, shown in pages(rankings, max(int(TALLEST / height), 1)):
+    for suffix, shown in style.pages(rankings, max(int(TALLEST / height), 1)):
         title = f"Critical-difference diagram of the {method}s' mean ranks by {measure}{left_out}"
         yield Picture(title, f"critical_difference{suffix}", _diagrams(shown, height))
 
@@ -266,16 +266,20 @@ def _ranks(ranking: Ranking) -> pd.DataFrame:
 
 
 def _diagrams(rankings: list[Ranking], height: float) -> Figure:
-    figure, grid = panels(len(rankings), 1, (WIDEST, height))
+    figure, grid = style.panels(len(rankings), 1, (style.WIDEST, height))
     for axes, ranking in zip(grid, rankings, strict=True):
         _diagram(axes, ranking)
-        entitle(axes, f"Mean rank over {len(ranking.merits)} data sets, with {ranking.setting}")
+        style.entitle(
+            axes, f"Mean rank over {len(ranking.merits)} data sets, with {ranking.setting}"
+        )
     first = rankings[0]
     bars = (
         f"A bar joins {first.method}s that the test cannot tell apart (Wilcoxon–Holm, p ≥ "
         f"{statistics.LEVEL}). They need not be equally good."
     )
-    figure.supxlabel(wrapped(bars if first.has_power else first.too_few(), WIDEST - 0.3))
+    figure.supxlabel(
+        style.wrapped(bars if first.has_power else first.too_few(), style.WIDEST - 0.3)
+    )
     return figure
 
 
@@ -287,11 +291,11 @@ def _diagram(axes: Axes, ranking: Ranking) -> None:
     for i, (name, rank) in enumerate(ranks.items()):
         on_left = i < n / 2
         edge, depth = (0.9, top + i) if on_left else (n + 0.1, top + n - 1 - i)
-        axes.plot([rank, rank, edge], [0, depth, depth], color=colour(name), clip_on=False)
-        text = wrapped(f" {ranking.label(name)} ({rank:.2f}) ", WIDEST / 3)
+        axes.plot([rank, rank, edge], [0, depth, depth], color=style.colour(name), clip_on=False)
+        text = style.wrapped(f" {ranking.label(name)} ({rank:.2f}) ", style.WIDEST / 3)
         axes.text(edge, depth, text, ha="right" if on_left else "left", va="center")
     for level, run in enumerate(runs, start=1):
-        axes.plot(ranks.iloc[list(run)], [0.5 * level] * 2, color=BLACK, linewidth=3)
+        axes.plot(ranks.iloc[list(run)], [0.5 * level] * 2, color=style.BLACK, linewidth=3)
     ticks = range(1, n + 1, n // 16 + 1)
     axes.set(xlim=(0.9, n + 0.1), ylim=(top + n / 2, 0), xticks=ticks, yticks=[])
     axes.xaxis.tick_top()

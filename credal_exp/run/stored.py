@@ -67,6 +67,10 @@ class Run:
         names = [each["folder"] for each in self.record.get("runs", ())]
         return [(self.folder if name.isdigit() else origin) / name for name in names]
 
+    def has(self, file: str) -> bool:
+        """Return whether it has a file, which a run of an earlier release may lack."""
+        return (self.folder / file).exists()
+
     def kept_columns(self) -> list[str]:
         """Return the user's own columns in `predictions.csv`, which come after each class's."""
         columns = column_names(self.folder / "predictions.csv")

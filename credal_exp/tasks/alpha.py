@@ -35,12 +35,8 @@ class Alpha(SetOptions, FoldTask):
             return {"by_alpha": tidy_table(axes, columns), "paired": paired}
 
         arguments = list(rules.values()), self.alphas, {utility: self.aim()}
-        plan = plan_folds(
-            self.all_folds(settings, shuffle_first=False),
-            evaluate_fold,
-            lambda _: arguments,
-            tables,
-        )
+        folds = self.all_folds(settings, shuffle_first=False)
+        plan = plan_folds(folds, evaluate_fold, lambda _: arguments, tables)
         return replace(plan, facts={"utility": utility})
 
 

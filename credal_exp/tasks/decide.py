@@ -15,7 +15,7 @@ from credal_exp.datasets.class_tables import read_labels, read_members
 from credal_exp.ensembles.interface import GivenMembers
 from credal_exp.ensembles.training import Training
 from credal_exp.errors import UserError
-from credal_exp.metrics.by_class import always_included
+from credal_exp.metrics.measures import always_included
 from credal_exp.models.model import prediction_frame
 from credal_exp.models.predictors import fit_models
 from credal_exp.options.base import Location, option

@@ -16,7 +16,6 @@ from credal_exp.credal.arrays import Floats, Ints
 from credal_exp.datasets.dataset import Dataset
 from credal_exp.datasets.noise import NoiseModel, flip_labels, to_any_other
 from credal_exp.datasets.user_tables import Purpose
-from credal_exp.ensembles.adapters import as_ensemble
 from credal_exp.ensembles.interface import Ensemble
 from credal_exp.ensembles.training import Training
 from credal_exp.errors import UserError
@@ -109,8 +108,8 @@ class FoldTask(Task):
 
     def all_folds(self, settings: Settings, shuffle_first: bool) -> list[Fold]:
         """Return the folds, by data set, then noise rate, then repeat."""
-        seed, options, folds = settings.seed, settings.table_ensemble(), []
-        ensembles = [as_ensemble(options.build(seed + repeat)) for repeat in range(self.repeats)]
+        seed, folds = settings.seed, []
+        ensembles = [settings.unfitted_ensemble(repeat) for repeat in range(self.repeats)]
         for data in (data.shuffled(seed) for data in settings.tables(Purpose(takes_test=True))):
             flips, n_folds = settings.flips(data), self.folds if data.is_test is None else 1
             first = Fold(data, ensembles[0], 0, seed, 0, 0, n_folds, shuffle_first)

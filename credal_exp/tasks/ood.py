@@ -16,7 +16,6 @@ from credal_exp.credal.hulls import CentredMembers
 from credal_exp.credal.scores import Score
 from credal_exp.datasets.dataset import Dataset
 from credal_exp.datasets.images import IMAGE_SETS, N_CLASSES, Images
-from credal_exp.ensembles.adapters import as_ensemble
 from credal_exp.ensembles.interface import Ensemble
 from credal_exp.ensembles.training import Training
 from credal_exp.errors import UserError
@@ -68,19 +67,15 @@ class OutOfDistribution(ScoreOptions, ImageTask):
         }
         if isinstance(settings.ensemble, NetworkOptions):
             return self._on_images(settings, scores)
-        datasets, ensemble = (
-            settings.tables(),
-            as_ensemble(settings.table_ensemble().build(settings.seed)),
-        )
-        shared = ensemble, [*scores.values()]
+        datasets = settings.tables()
+        shared = settings.unfitted_ensemble(), [*scores.values()]
         units, names = [], []
         notes: list[str] = []
         for data in datasets:
             if len(data.labels) < 3:
                 raise UserError(f"{data.name} has two classes; holding one out needs three")
-            folds = Splits(self.folds, settings.seed, dependence=data.dependence).folds(
-                data.X, data.y
-            )
+            splits = Splits(self.folds, settings.seed, dependence=data.dependence)
+            folds = splits.folds(data.X, data.y)
             notes += with_fold_count(data, len(folds), self.folds).notes
             units += [Unit(hold_out, (data, k, *shared, folds), len(data.y)) for k in data.classes]
             names += [(data.name, settings.ensemble.title, label) for label in data.labels]
@@ -141,11 +136,7 @@ def detection(scores: Floats, unfamiliar: Bools) -> Arrays:
 
 
 def hold_out(
-    data: Dataset,
-    stranger: int,
-    ensemble: Ensemble,
-    scores: Scores,
-    folds: list[TrainTest],
+    data: Dataset, stranger: int, ensemble: Ensemble, scores: Scores, folds: list[TrainTest]
 ) -> Arrays:
     """Cross-validate without one class, and detect its rows among the test rows."""
     unfamiliar, rows = data.y == stranger, training_on(data, ensemble)

@@ -15,14 +15,14 @@ from credal_exp.copies import row_ids
 from credal_exp.credal.arrays import Bools, Floats
 from credal_exp.credal.ties import TIE
 from credal_exp.datasets.dataset import Conventions, Dataset
-from credal_exp.datasets.new_rows import NewRows, new_rows_of, read_new_rows
+from credal_exp.datasets.user_tables import NewRows, new_rows_of, read_new_rows
 from credal_exp.errors import UserError
-from credal_exp.metrics.by_class import by_class_table, class_sums, overall
+from credal_exp.metrics.measures import by_class_table, class_sums, overall
 from credal_exp.models.base import SetClassifier
 from credal_exp.models.familiarity import UNFAMILIAR
 from credal_exp.models.model import OWN_COLUMNS, class_columns
-from credal_exp.models.saved.contents import NAMES
 from credal_exp.models.saved.files import TEXT, load_model
+from credal_exp.models.saved.format import NAMES
 from credal_exp.options.base import Fraction, Location, option
 from credal_exp.options.shared import Settings
 from credal_exp.readers.files import name_of

@@ -15,18 +15,16 @@ from credal_exp.credal.ties import first_best
 from credal_exp.credal.utilities import Utility, sizes
 from credal_exp.datasets.dataset import Dataset
 from credal_exp.ensembles.training import Training
-from credal_exp.metrics.by_class import (
+from credal_exp.metrics.measures import (
+    MEASURES,
+    ON_SETS,
     always_included,
     by_class_table,
     class_sums,
     in_set_table,
-    missed_classes,
-)
-from credal_exp.metrics.measures import (
-    MEASURES,
-    ON_SETS,
     mean,
     measures_by_row,
+    missed_classes,
     ratio,
     set_measures,
     tidy_table,

@@ -11,7 +11,6 @@ from credal_exp.credal.distances import Distance
 from credal_exp.credal.scores import agreeing_members, counted_members, margin
 from credal_exp.credal.ties import ascending, first_best
 from credal_exp.datasets.dataset import Dataset
-from credal_exp.ensembles.adapters import as_ensemble
 from credal_exp.ensembles.interface import Ensemble
 from credal_exp.errors import UserError
 from credal_exp.options.base import Fraction, OneOrMore, option
@@ -47,16 +46,12 @@ class Simplex(DistanceOptions, Task):
         def tables(results: list[Arrays]) -> Tables:
             (result,) = results
             points = pd.DataFrame(result["points"], columns=[f"p_{c}" for c in data.labels])
-            where = {
-                "dataset": data.name,
-                "row": data.row_numbers[result["row"]],
-                "rank": points.index,
-            }
+            row = data.row_numbers[result["row"]]
+            where = {"dataset": data.name, "row": row, "rank": points.index}
             labels = pd.DataFrame(where | {"agrees": result["agrees"]})
             return {"members": pd.concat([labels, points], axis=1)}
 
-        ensemble = as_ensemble(settings.table_ensemble().build(settings.seed))
-        unit = Unit(locate_row, (data, ensemble, distance, place))
+        unit = Unit(locate_row, (data, settings.unfitted_ensemble(), distance, place))
         return Plan([unit], tables, [data.record()], data.notes)
 
 

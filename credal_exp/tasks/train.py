@@ -13,7 +13,7 @@ from credal_exp.datasets.dataset import Dataset
 from credal_exp.datasets.user_tables import Purpose
 from credal_exp.ensembles.forest.estimator import Forest
 from credal_exp.errors import UserError
-from credal_exp.metrics.by_class import always_included, by_class_table, missed_classes
+from credal_exp.metrics.measures import always_included, by_class_table, missed_classes
 from credal_exp.models.base import SetClassifier
 from credal_exp.models.calibrated import CalibratedSetClassifier
 from credal_exp.models.saved.files import save_model

@@ -14,8 +14,8 @@ from credal_exp.credal.distances import DISTANCES
 from credal_exp.credal.rules import RULES, SETS
 from credal_exp.credal.scores import SCORES
 from credal_exp.datasets.catalogue import CATALOGUE
+from credal_exp.options.ensembles import ENSEMBLES
 from credal_exp.options.methods import PREDICTORS
-from credal_exp.options.shared import ENSEMBLES
 from tests.helpers import OWN_DISTANCE, QUICK, csv_bytes
 
 

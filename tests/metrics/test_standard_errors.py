@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from credal_exp.command.composing import request
-from credal_exp.command.planning import planned
+from credal_exp.command.jobs import planned
 from credal_exp.tasks import setvalued
 from tests.helpers import QUICK
 

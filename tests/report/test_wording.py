@@ -13,8 +13,8 @@ from credal_exp.credal.rules import RULES, SETS
 from credal_exp.credal.scores import SCORES
 from credal_exp.credal.utilities import UTILITIES
 from credal_exp.metrics import statistics
+from credal_exp.options.ensembles import ENSEMBLES
 from credal_exp.options.methods import PREDICTORS
-from credal_exp.options.shared import ENSEMBLES
 from credal_exp.report import terms
 from tests.helpers import QUICK, check_figures
 

@@ -10,17 +10,8 @@ from numpy import uint64
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
-from credal_exp.credal.arrays import (
-    Bools,
-    Features,
-    Floats,
-    Ints,
-    blocks,
-    inlined,
-    kernel,
-)
-from credal_exp.ensembles.forest.growing import SEED_RANGE, Nodes, grow_forest
-from credal_exp.ensembles.forest.ranking import Columns, columns_of
+from credal_exp.credal.arrays import Bools, Features, Floats, Ints, blocks, inlined, kernel
+from credal_exp.ensembles.forest.growing import SEED_RANGE, Columns, Nodes, columns_of, grow_forest
 from credal_exp.ensembles.interface import FittedEnsemble
 from credal_exp.threads import map_in_threads, mapped
 

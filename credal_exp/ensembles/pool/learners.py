@@ -9,17 +9,9 @@ from typing import NamedTuple
 from credal_exp.credal.arrays import Features, Floats, Ints
 from credal_exp.ensembles.forest.compiled import CompiledForest
 from credal_exp.ensembles.forest.growing import NO_DRAWS
-from credal_exp.ensembles.pool.forecasters import (
-    KernelRidge,
-    Linear,
-    Quadratic,
-    fit_kernel_ridge,
-    fit_linear_discriminant,
-    fit_logistic,
-    fit_quadratic_discriminant,
-)
+from credal_exp.ensembles.pool import forecasters
 
-Forecaster = CompiledForest | KernelRidge | Linear | Quadratic
+Forecaster = CompiledForest | forecasters.KernelRidge | forecasters.Linear | forecasters.Quadratic
 Fit = tuple[Forecaster, Floats | None]
 
 ROWS_FOR_EACH_LEAF_ROW = 1 << 16  # beyond that many rows leaves grow, and a forest's size does not
@@ -78,7 +70,9 @@ class Kernel(Learner):
     ridge: float
 
     def fit(self, given: LearnerInput, rows: Ints | None) -> Fit:
-        fitted, held_out = fit_kernel_ridge(*given[:4], power=self.power, ridge=self.ridge)
+        fitted, held_out = forecasters.fit_kernel_ridge(
+            *given[:4], power=self.power, ridge=self.ridge
+        )
         return fitted, None if rows is None else held_out[rows]
 
 
@@ -103,8 +97,8 @@ LEARNERS: tuple[Learner, ...] = (
     Kernel("principal", power=2, ridge=0.1),
     Kernel("whitened", power=1, ridge=1.0),
     Kernel("ramps", power=1, ridge=0.3),
-    Parametric("standardised", fit_logistic),
-    Parametric("ramps", fit_logistic),  # an additive model
-    Parametric("principal", fit_linear_discriminant),
-    Parametric("principal", fit_quadratic_discriminant),
+    Parametric("standardised", forecasters.fit_logistic),
+    Parametric("ramps", forecasters.fit_logistic),  # an additive model
+    Parametric("principal", forecasters.fit_linear_discriminant),
+    Parametric("principal", forecasters.fit_quadratic_discriminant),
 )

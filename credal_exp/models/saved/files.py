@@ -16,8 +16,7 @@ from credal_exp.cache import Arrays
 from credal_exp.drafts import Moves, claimed, draft_in
 from credal_exp.errors import UserError
 from credal_exp.models.base import SetClassifier
-from credal_exp.models.saved.contents import Saved
-from credal_exp.models.saved.format import FORMAT
+from credal_exp.models.saved.format import FORMAT, Saved
 from credal_exp.models.saved.packing import SAVABLE, from_format_1, pack, unpack_model
 
 TEXT, ARRAYS = "model.json", "model.npz"

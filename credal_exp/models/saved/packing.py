@@ -14,9 +14,14 @@ from scipy.sparse import csr_array
 from credal_exp.cache import Arrays
 from credal_exp.errors import UserError
 from credal_exp.models.familiarity import LazyFamiliarity
-from credal_exp.models.saved.contents import Saved
 from credal_exp.models.saved.fields import Sizes, check
-from credal_exp.models.saved.format import ESTIMATORS, KINDS, RENAMED_IN_FORMAT_2, SINCE_FORMAT_2
+from credal_exp.models.saved.format import (
+    ESTIMATORS,
+    KINDS,
+    RENAMED_IN_FORMAT_2,
+    SINCE_FORMAT_2,
+    Saved,
+)
 
 NAMES = {kind.cls: name for name, kind in KINDS.items()}
 SAVABLE = (

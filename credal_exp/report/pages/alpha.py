@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from credal_exp.report.glossary import Glossary, data_of, ensemble_of, in_prose, scale_of, splits_of
 from credal_exp.report.parts import Opening, Part, Picture, PrintedTable, file_name
-from credal_exp.report.rendering.style import DASHES, colour, curve, entitle, legend, pages, panels
+from credal_exp.report.rendering import style
 from credal_exp.run.stored import Run
 from credal_exp.wording import count_of
 
@@ -25,7 +25,7 @@ def parts(run: Run, words: Glossary) -> Iterator[Part]:
     words.explain("standard error")
     for (noise, case), measure in product(table.groupby("noise", sort=False), measures):
         title = f"{words.measure(measure)} against α, with {words.noise(noise)}"
-        for suffix, datasets in pages(case.dataset):
+        for suffix, datasets in style.pages(case.dataset):
             figure = _against_alpha(case[case.dataset.isin(datasets)], measure, words)
             name = file_name(f"{measure}_noise{100 * noise:g}{suffix}")
             yield Picture(f"{title}. A band is one standard error on each side.", name, figure)
@@ -50,17 +50,19 @@ def _opening(run: Run, table: pd.DataFrame, words: Glossary) -> Opening:
 
 
 def _against_alpha(rows: pd.DataFrame, measure: str, words: Glossary) -> Figure:
-    figure, grid = panels(rows.dataset.nunique(), 4, (2.6, 1.9))
+    figure, grid = style.panels(rows.dataset.nunique(), 4, (2.6, 1.9))
     entries, scale = {}, scale_of(measure)
     for axes, (dataset, own) in zip(grid, rows.groupby("dataset", sort=False), strict=True):
-        for (name, line), dash in zip(own.groupby("predictor", sort=False), cycle(DASHES)):
+        for (name, line), dash in zip(own.groupby("predictor", sort=False), cycle(style.DASHES)):
             values, errors = line[measure], line[f"{measure}_se"]
-            look = {"color": colour(name), "linestyle": dash}
-            entries[words.predictor(name)] = curve(axes, line.alpha, values, errors, scale, **look)
-        entitle(axes, dataset)
+            look = {"color": style.colour(name), "linestyle": dash}
+            entries[words.predictor(name)] = style.curve(
+                axes, line.alpha, values, errors, scale, **look
+            )
+        style.entitle(axes, dataset)
     figure.supxlabel(
         "α (for contamination, ε)" if rows.predictor.str.contains("contam").any() else "α"
     )
     figure.supylabel(words.with_unit(measure))
-    legend(figure, entries)
+    style.legend(figure, entries)
     return figure

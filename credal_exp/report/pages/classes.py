@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from credal_exp.report.glossary import Glossary, in_prose, spelled
 from credal_exp.report.parts import Heading, Part, Picture, PrintedTable, file_name
 from credal_exp.report.ranking import Ranking
-from credal_exp.report.rendering.style import SMALL_TEXT, WIDEST, entitle, inches, pages, panels
+from credal_exp.report.rendering import style
 from credal_exp.run.stored import Run
 from credal_exp.wording import count_of
 
@@ -22,7 +22,7 @@ SHOWN_ROWS = 20
 
 def parts(run: Run, words: Glossary, chief: str) -> Iterator[Part]:
     """Yield the section of `task=setvalued`, in which the predictor `chief` comes first."""
-    if not (run.folder / "by_class.csv").exists():
+    if not run.has("by_class.csv"):
         return
     yield Heading("Each class")
     sources = {data["name"]: data["source"] for data in run.record["datasets"]}
@@ -45,7 +45,7 @@ def parts(run: Run, words: Glossary, chief: str) -> Iterator[Part]:
         case = f"on {dataset}, with {words.noise(noise)}"
         title = f"{coverage_and_size(words)}, of each class, {case}"
         yield PrintedTable(title, _coverage(rows, words), "by_class")
-        if noise == by_class.noise.iloc[0] and (run.folder / "rows.parquet").exists():
+        if noise == by_class.noise.iloc[0] and run.has("rows.parquet"):
             yield from _misses(run.missed_rows(dataset, noise, chief), words.predictor(chief), case)
         shares = in_set[(in_set.dataset == dataset) & (in_set.noise == noise)]
         name = file_name(f"in_set_{list(sources).index(dataset)}_noise{100 * noise:g}")
@@ -61,7 +61,7 @@ def weakest(run: Run, ranking: Ranking, predictor: str) -> str:
     """Return a sentence on the class that a predictor's sets hold least often."""
     table = run.table("by_class")
     rows = table[(table.predictor == predictor) & (table.noise == ranking.case["noise"])]
-    if rows.coverage.min() < 1 and (run.folder / "rows.parquet").exists():
+    if rows.coverage.min() < 1 and run.has("rows.parquet"):
         return f"They {least_covered(rows)}; the rows that they miss are listed below."
     return f"They {least_covered(rows)}."
 
@@ -110,15 +110,15 @@ def _pictures(
     title = f"For each true class, how often each class is in the set, {case}"
     if len(classes) > MOST_NAMED:
         names, title = [], f"{title}. The classes are numbered in the order of the table above"
-    margin = max(map(inches, names), default=0.2)
+    margin = max(map(style.inches, names), default=0.2)
     cell = 0.2 if len(classes) <= MOST_NUMBERED else 0.12
     side = min(max(1.1, cell * len(classes)), 3.6)
     turn = 90 if margin * len(classes) > side else 0
-    columns = max(int((WIDEST - margin - 1) / (side + 0.15)), 1)
-    for suffix, predictors in pages(shares.predictor, columns * int(7.5 / (side + 0.5))):
-        figure, _ = panels(len(predictors), columns, (side + 0.2, side + 0.45))
+    columns = max(int((style.WIDEST - margin - 1) / (side + 0.15)), 1)
+    for suffix, predictors in style.pages(shares.predictor, columns * int(7.5 / (side + 0.5))):
+        figure, _ = style.panels(len(predictors), columns, (side + 0.2, side + 0.45))
         width, height = figure.get_size_inches()
-        figure.set_size_inches(min(width + margin + 1, WIDEST), height + margin + 0.2)
+        figure.set_size_inches(min(width + margin + 1, style.WIDEST), height + margin + 0.2)
         _draw_shares(figure, shares[shares.predictor.isin(predictors)], classes, names, turn, words)
         yield Picture(title, name + suffix, figure)
 
@@ -137,14 +137,16 @@ def _draw_shares(
         matrix, axes = np.zeros((K, K)), grid[place]
         matrix[classes.get_indexer(rows["class"]), classes.get_indexer(rows.in_set)] = rows.share
         image = axes.imshow(100 * matrix, cmap="Blues", vmin=0, vmax=100, aspect="auto")
-        entitle(axes, words.predictor(predictor))
+        style.entitle(axes, words.predictor(predictor))
         if names:
             axes.set_xticks(range(K), names, rotation=turn)
             axes.set_yticks(range(K), names)
         axes.tick_params(labelleft=place % columns == 0, labelbottom=place + columns >= len(grid))
         for (i, j), share in np.ndenumerate(100 * matrix) if K <= MOST_NUMBERED else ():
             shade = "white" if share > 60 else "black"
-            axes.text(j, i, f"{share:.0f}", ha="center", va="center", size=SMALL_TEXT, color=shade)
+            axes.text(
+                j, i, f"{share:.0f}", ha="center", va="center", size=style.SMALL_TEXT, color=shade
+            )
     figure.colorbar(image, ax=grid, shrink=0.7, aspect=30, label="Share of its rows (%)")
     figure.supxlabel("Class in the set")
     figure.supylabel("True class")

@@ -22,16 +22,7 @@ from credal_exp.report.parts import (
     file_name,
 )
 from credal_exp.report.ranking import sign_of, tests_table
-from credal_exp.report.rendering.style import (
-    DASHES,
-    MARKERS,
-    colour,
-    entitle,
-    legend,
-    pages,
-    panels,
-    wrapped,
-)
+from credal_exp.report.rendering import style
 from credal_exp.run.stored import Run
 from credal_exp.wording import and_list, count_of
 
@@ -272,7 +263,7 @@ def _pictures(sweep: Sweep) -> Iterator[Picture]:
     for key in sweep.keys or sweep.axes[:1]:
         others = [name for name in sweep.axes if name != key]
         cases = means[others].apply(sweep.described, axis=1) if others else ""
-        for suffix, shown in pages(means.assign(case=cases).case, PANELS_PER_FIGURE):
+        for suffix, shown in style.pages(means.assign(case=cases).case, PANELS_PER_FIGURE):
             figure = _against(sweep, means.assign(case=cases), shown, key)
             name = file_name(f"{sweep.task}_by_{key}{suffix}")
             yield Picture(f"{sweep.title}, against {key}{aside}", name, figure)
@@ -292,10 +283,12 @@ def _against(sweep: Sweep, means: pd.DataFrame, shown: list[str], key: str) -> F
     ticks = pd.Series(means[key].unique())
     numbers = pd.to_numeric(ticks, errors="coerce")
     ticks = pd.Index(ticks[numbers.sort_values(kind="stable").index])
-    names = [f"{100 * t:g}%" if key == "noise" else wrapped(str(t), 1.2) for t in ticks]
+    names = [f"{100 * t:g}%" if key == "noise" else style.wrapped(str(t), 1.2) for t in ticks]
     slant: Any = {"rotation": 30, "ha": "right"} if len("".join(names)) > 30 else {}
-    looks = dict(zip(means.method.unique(), zip(cycle(MARKERS), cycle(DASHES)), strict=False))
-    figure, grid = panels(len(shown), 2, (3.5, 2.5) if len(looks) <= 8 else (7, 3))
+    looks = dict(
+        zip(means.method.unique(), zip(cycle(style.MARKERS), cycle(style.DASHES)), strict=False)
+    )
+    figure, grid = style.panels(len(shown), 2, (3.5, 2.5) if len(looks) <= 8 else (7, 3))
     entries = {}
     for axes, case in zip(grid, shown, strict=True):
         for method, rows in means[means.case == case].groupby("method", sort=False):
@@ -304,7 +297,7 @@ def _against(sweep: Sweep, means: pd.DataFrame, shown: list[str], key: str) -> F
             look: Any = {"marker": marker, "linestyle": dash if numbers.notna().any() else "none"}
             (entries[sweep.labels[method]],) = axes.plot(
                 scale_of(sweep.measure) * line,
-                color=colour(method.split()[-1]),
+                color=style.colour(method.split()[-1]),
                 fillstyle="none",
                 **look,
             )
@@ -312,6 +305,6 @@ def _against(sweep: Sweep, means: pd.DataFrame, shown: list[str], key: str) -> F
         axes.set(
             xlabel=key, ylabel=sweep.words.with_unit(sweep.measure), xlim=(-0.3, len(ticks) - 0.7)
         )
-        entitle(axes, case)
-    legend(figure, entries)
+        style.entitle(axes, case)
+    style.legend(figure, entries)
     return figure

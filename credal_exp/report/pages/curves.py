@@ -11,7 +11,7 @@ from credal_exp.credal.scores import PLAIN_SCORES
 from credal_exp.report.glossary import Glossary, data_of, ensemble_of, scale_of, splits_of
 from credal_exp.report.parts import Heading, Opening, Part, Picture, file_name
 from credal_exp.report.ranking import Ranking, findings, paired_tests, significance_parts
-from credal_exp.report.rendering.style import colour, curve, entitle, legend, pages, panels
+from credal_exp.report.rendering import style
 from credal_exp.run.stored import Run
 from credal_exp.wording import and_list, count_of
 
@@ -90,7 +90,7 @@ def _appendix(kind: CurveKind, table: pd.DataFrame, words: Glossary) -> Iterator
         for family, rows in _by_family(case).items():
             title = f"{kind.caption(words)}, {_setting(rows, words)}"
             name = file_name(f"by_{kind.x}_{distance}_{family}_noise{100 * noise:g}")
-            for suffix, datasets in pages(rows.dataset):
+            for suffix, datasets in style.pages(rows.dataset):
                 figure = _overlaid(kind, rows[rows.dataset.isin(datasets)], words)
                 yield Picture(title, name + suffix, figure)
 
@@ -118,27 +118,27 @@ def _side_by_side(kind: CurveKind, rows: pd.DataFrame, words: Glossary) -> Figur
     cases = [
         (d, y) for d in rows.groupby("dataset", sort=False) for y in ("accuracy", kind.companion)
     ]
-    figure, grid = panels(len(cases), 4, (2.4, 1.7))
+    figure, grid = style.panels(len(cases), 4, (2.4, 1.7))
     entries: dict[str, Any] = {}
     for letter, axes, ((name, own), y) in zip("abcd", grid, cases, strict=False):
         entries |= _lines(axes, own, kind.x, y, {"plain": "--", "robust": "-", "random": ":"})
-        entitle(axes, f"({letter}) {name}")
+        style.entitle(axes, f"({letter}) {name}")
         axes.set(xlabel=words.measure(kind.x), ylabel=words.with_unit(y))
-    legend(figure, {words.score(score): line for score, line in entries.items()})
+    style.legend(figure, {words.score(score): line for score, line in entries.items()})
     return figure
 
 
 def _overlaid(kind: CurveKind, rows: pd.DataFrame, words: Glossary) -> Figure:
     """The appendix's layout: a panel for each data set, with the companion on the right axis."""
     count = rows.dataset.nunique()
-    figure, grid = panels(count, 3, (2.4, 1.65) if count > 3 else (3.5, 2.3))
+    figure, grid = style.panels(count, 3, (2.4, 1.65) if count > 3 else (3.5, 2.3))
     entries: dict[str, Any] = {}
     for axes, (name, own) in zip(grid, rows.groupby("dataset", sort=False), strict=True):
         right, scale = axes.twinx(), scale_of(kind.companion)
         right.spines["right"].set_visible(True)
         values = own[kind.companion].fillna(0)  # a user's score has any range
         right.set_ylim(scale * (min(values.min(), 0) - 0.02), scale * (max(values.max(), 1) + 0.02))
-        entitle(axes, name)
+        style.entitle(axes, name)
         sides = (axes, "accuracy", LEFT_DASHES, 1.2), (right, kind.companion, RIGHT_DASHES, 0.8)
         for side, y, dashes, width in sides:
             lines = _lines(side, own, kind.x, y, dashes, width)
@@ -148,7 +148,7 @@ def _overlaid(kind: CurveKind, rows: pd.DataFrame, words: Glossary) -> Figure:
     edge, label = 1 - 0.2 / figure.get_figwidth(), f"Right: {words.with_unit(kind.companion)}"
     figure.text(edge, 0.5, label, rotation=90, va="center")
     figure.set_layout_engine("constrained", rect=(0, 0, edge, 1))
-    legend(figure, entries, most_columns=2)
+    style.legend(figure, entries, most_columns=2)
     return figure
 
 
@@ -163,6 +163,6 @@ def _lines(
     for score, own in rows.groupby("score", sort=False):
         if own[y].notna().any():
             dash = dashes.get(score.split("_")[0], dashes["plain"])
-            look = {"color": colour(score), "linestyle": dash, "linewidth": width}
-            lines[score] = curve(axes, own[x], own[y], own[f"{y}_se"], scale, **look)
+            look = {"color": style.colour(score), "linestyle": dash, "linewidth": width}
+            lines[score] = style.curve(axes, own[x], own[y], own[f"{y}_se"], scale, **look)
     return lines

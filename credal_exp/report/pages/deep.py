@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from credal_exp.report.glossary import Glossary, ensemble_of, in_prose, spelled
 from credal_exp.report.pages.published import SLIDES
 from credal_exp.report.parts import Heading, Opening, Part, Picture, PrintedTable
-from credal_exp.report.rendering.style import BLUE, ORANGE, RED, entitle, legend, panels
+from credal_exp.report.rendering import style
 from credal_exp.run.stored import Run
 from credal_exp.wording import count_of
 
@@ -68,20 +68,20 @@ def _opening(run: Run, first: pd.Series, words: Glossary) -> Opening:
 
 
 def _bars(summary: pd.DataFrame, words: Glossary) -> Figure:
-    figure, grid = panels(len(SETS), 3, (2.4, 0.7 + 0.25 * len(summary)))
+    figure, grid = style.panels(len(SETS), 3, (2.4, 0.7 + 0.25 * len(summary)))
     entries, distances = {}, summary.distance.map(words.distance)
     for axes, (prefix, name) in zip(grid, SETS.items(), strict=True):
         start = 0
         for outcome, shade, hatch in zip(
-            IF_WRONG, (BLUE, ORANGE, RED), ("", "//", ".."), strict=True
+            IF_WRONG, (style.BLUE, style.ORANGE, style.RED), ("", "//", ".."), strict=True
         ):
             share = 100 * summary[f"{prefix}_{outcome}"]
             entries[IF_WRONG[outcome]] = axes.barh(
                 distances, share, left=start, color=shade, hatch=hatch, edgecolor="white"
             )
             start += share
-        entitle(axes, name)
+        style.entitle(axes, name)
         axes.set(xlabel="Share of those images (%)", xlim=(0, 100))
         axes.invert_yaxis()
-    legend(figure, entries)
+    style.legend(figure, entries)
     return figure

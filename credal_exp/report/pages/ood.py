@@ -9,16 +9,7 @@ from matplotlib.figure import Figure
 
 from credal_exp.report.glossary import Glossary, data_of, ensemble_of, in_prose, spelled
 from credal_exp.report.parts import Opening, Part, Picture, PrintedTable, best_in_rows
-from credal_exp.report.rendering.style import (
-    DASHES,
-    GREY,
-    colour,
-    curve,
-    entitle,
-    legend,
-    pages,
-    panels,
-)
+from credal_exp.report.rendering import style
 from credal_exp.run.stored import Run
 from credal_exp.wording import count_of
 
@@ -35,7 +26,7 @@ def parts(run: Run, words: Glossary) -> Iterator[Part]:
     title = f"{words.with_unit('auroc')} of each score. The best of each row is bold."
     yield PrintedTable(title, pd.concat(cells, axis=1), "summary", best_in_rows(auroc), len(KEYS))
 
-    for suffix, datasets in pages(roc.dataset):
+    for suffix, datasets in style.pages(roc.dataset):
         title = "Unfamiliar against familiar rows that are flagged. The diagonal is chance."
         yield Picture(title, f"roc{suffix}", _curves(roc[roc.dataset.isin(datasets)], words))
 
@@ -77,17 +68,17 @@ def _opening(run: Run, summary: pd.DataFrame, words: Glossary) -> Opening:
 
 def _curves(roc: pd.DataFrame, words: Glossary) -> Figure:
     cases = roc.groupby(KEYS, sort=False)
-    figure, grid = panels(cases.ngroups, 4, (2, 1.8) if cases.ngroups > 2 else (3.2, 2.9))
+    figure, grid = style.panels(cases.ngroups, 4, (2, 1.8) if cases.ngroups > 2 else (3.2, 2.9))
     entries = {}
     for axes, ((dataset, ensemble), case) in zip(grid, cases, strict=True):
-        axes.axline((0, 0), slope=1, color=GREY, linewidth=0.6)
-        for (score, rows), dash in zip(case.groupby("score", sort=False), cycle(DASHES)):
-            look: Any = {"color": colour(score), "linestyle": dash}
-            line = curve(axes, 100 * rows.false_alarms, 100 * rows.detection_rate, **look)
+        axes.axline((0, 0), slope=1, color=style.GREY, linewidth=0.6)
+        for (score, rows), dash in zip(case.groupby("score", sort=False), cycle(style.DASHES)):
+            look: Any = {"color": style.colour(score), "linestyle": dash}
+            line = style.curve(axes, 100 * rows.false_alarms, 100 * rows.detection_rate, **look)
             entries[words.score(score)] = line
         titles = [dataset, words.ensemble(ensemble)] if roc.ensemble.nunique() > 1 else [dataset]
-        entitle(axes, *titles)
+        style.entitle(axes, *titles)
     figure.supxlabel(words.with_unit("false_alarms"))
     figure.supylabel(words.with_unit("detection_rate"))
-    legend(figure, entries)
+    style.legend(figure, entries)
     return figure

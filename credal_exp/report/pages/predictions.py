@@ -10,7 +10,7 @@ from credal_exp.models.familiarity import UNFAMILIAR
 from credal_exp.report.glossary import Glossary, data_of, in_prose, name_of, spelled
 from credal_exp.report.pages.classes import SHOWN_ROWS, least_covered
 from credal_exp.report.parts import Heading, Opening, Part, Picture, PrintedTable
-from credal_exp.report.rendering.style import BLUE, RED, legend, panels
+from credal_exp.report.rendering import style
 from credal_exp.run.stored import Run
 from credal_exp.wording import count_of
 
@@ -49,7 +49,7 @@ def parts(run: Run, words: Glossary) -> Iterator[Part]:
     counting = " Rows count from 0, below the header." if run.task == "predict" else ""
     yield f"These lists have up to {SHOWN_ROWS} rows, and predictions.csv has all.{counting}"
     title, unsure = "least sure rows", rows
-    if (run.folder / "label_next.csv").exists() and len(listed := run.table("label_next", columns)):
+    if run.has("label_next.csv") and len(listed := run.table("label_next", columns)):
         title, unsure = "least sure rows without a label: label these next", listed
     lists = {title: unsure.sort_values("robust_sm", kind="stable")}
     if "unfamiliar" in rows:
@@ -101,7 +101,7 @@ def _how_good(run: Run, summary: pd.Series) -> Iterator[str]:
         + (f", have {size:.2f} classes on average," if pd.notna(size) else "")
         + f" and score a u65 of {in_prose('u65', u65)}"
     )
-    if (run.folder / "by_class.csv").exists():
+    if run.has("by_class.csv"):
         by_class = run.table("by_class")
         sentence += f"; they {least_covered(by_class[by_class['of'] == kind])}"
     yield f"{sentence}."
@@ -129,22 +129,22 @@ def _scores(run: Run, summary: pd.Series, words: Glossary) -> Iterator[Part]:
     if pd.notna(summary.get("noise_rate")):
         found.append(f"It denoises, and takes {summary.noise_rate:.1%} of its labels to be wrong.")
     yield PrintedTable(" ".join(["How good the model is.", *found]), cells)
-    if (run.folder / "by_class.csv").exists():
+    if run.has("by_class.csv"):
         for kind, own in run.table("by_class").groupby("of", sort=False):
             cells = words.cells(own[["class", "rows", *MEASURES]], MEASURES)
             yield PrintedTable(f"{SCORED[kind]}, by their true class", cells, "by_class")
 
 
 def _histograms(rows: pd.DataFrame, threshold: float | None, words: Glossary) -> Figure:
-    figure, (left, right) = panels(2, 2, (3.2, 1.9))
+    figure, (left, right) = style.panels(2, 2, (3.2, 1.9))
     counts = rows.set_size.value_counts()
-    left.bar(counts.index, counts, color=BLUE)
+    left.bar(counts.index, counts, color=style.BLUE)
     left.set(xlabel="Classes in the set", ylabel="Rows", xlim=(0.4, max(*counts.index, 2) + 0.6))
-    right.hist(rows.robust_sm, bins=20, range=(0, 1), color=BLUE)
+    right.hist(rows.robust_sm, bins=20, range=(0, 1), color=style.BLUE)
     right.set(xlabel=f"{words.score('robust_sm')} (higher is surer)", ylabel="Rows")
     for axis in left.xaxis, left.yaxis, right.yaxis:
         axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
     if threshold is not None:
-        line = right.axvline(threshold, color=RED, linestyle="--")
-        legend(figure, {f"Rows up to {threshold:g} are rejected": line})
+        line = right.axvline(threshold, color=style.RED, linestyle="--")
+        style.legend(figure, {f"Rows up to {threshold:g} are rejected": line})
     return figure

@@ -9,7 +9,7 @@ from scipy.stats import binomtest
 from credal_exp.metrics.statistics import LEVEL
 from credal_exp.report.glossary import Glossary, in_prose, name_of
 from credal_exp.report.parts import Opening, Part, Picture, PrintedTable
-from credal_exp.report.rendering.style import BLUE, GREEN, GREY, RED, curve, legend, panels
+from credal_exp.report.rendering import style
 from credal_exp.run.stored import Run
 from credal_exp.wording import and_list, count_of
 
@@ -29,7 +29,7 @@ CAUTION = (
 def parts(run: Run, words: Glossary) -> Iterator[Part]:
     """Yield the report of `task=safety`."""
     summary, by_budget = run.table("summary"), run.table("by_budget")
-    probes = run.table("probes") if (run.folder / "probes.csv").exists() else None
+    probes = run.table("probes") if run.has("probes.csv") else None
     in_per_cent = run.config["task"]["scale"] == "probability"
     for table in summary, by_budget:
         table[SCORED] *= 100 if in_per_cent else 1
@@ -82,15 +82,20 @@ def _against_chance(probe: pd.Series) -> str:
 
 def _curves(summary: pd.DataFrame, by_budget: pd.DataFrame, labels: dict[str, str]) -> Figure:
     measures = [name for name in labels if name != "budget"]
-    figure, grid = panels(len(measures), 3, (2.4, 1.9))
+    figure, grid = style.panels(len(measures), 3, (2.4, 1.9))
     policies, entries = summary.set_index("policy"), {}
     for axes, measure in zip(grid, measures, strict=True):
-        line = curve(axes, by_budget.budget, by_budget[measure], color=BLUE)
+        line = style.curve(axes, by_budget.budget, by_budget[measure], color=style.BLUE)
         entries[POLICIES["within budget"]] = line
-        for policy, shade, dash in (("most helpful", RED, "--"), ("least risky", GREEN, "-.")):
+        for policy, shade, dash in (
+            ("most helpful", style.RED, "--"),
+            ("least risky", style.GREEN, "-."),
+        ):
             level = policies[measure][policy]
             entries[POLICIES[policy]] = axes.axhline(level, color=shade, linestyle=dash)
-        entries["This run's budget"] = axes.axvline(summary.budget[0], color=GREY, linestyle=":")
+        entries["This run's budget"] = axes.axvline(
+            summary.budget[0], color=style.GREY, linestyle=":"
+        )
         axes.set(xlabel=labels["budget"], ylabel=labels[measure])
-    legend(figure, entries)
+    style.legend(figure, entries)
     return figure

@@ -12,16 +12,7 @@ from credal_exp.report.glossary import Glossary, data_of, ensemble_of, in_prose,
 from credal_exp.report.pages import classes, published
 from credal_exp.report.parts import CsvFile, Heading, Opening, Part, Picture, PrintedTable
 from credal_exp.report.ranking import Ranking, findings, paired_tests, significance_parts
-from credal_exp.report.rendering.style import (
-    BLACK,
-    GREY,
-    MARKERS,
-    colour,
-    entitle,
-    legend,
-    pages,
-    panels,
-)
+from credal_exp.report.rendering import style
 from credal_exp.run.stored import Run
 from credal_exp.wording import count_of
 
@@ -71,7 +62,7 @@ def _opening(run: Run, rankings: list[Ranking], n_predictors: int) -> Opening:
     )
     first = rankings[0]
     is_own_table = len(first.merits) == 1 and run.record["datasets"][0]["source"] != "authors"
-    if is_own_table and "majority" in first.merits and (run.folder / "by_class.csv").exists():
+    if is_own_table and "majority" in first.merits and run.has("by_class.csv"):
         found = [_how_good(first), classes.weakest(run, first, _chief(first))]
     else:
         found = findings(rankings)
@@ -135,33 +126,41 @@ def _correctness(summary: pd.DataFrame, words: Glossary) -> Iterator[Part]:
     for number, rows in (("7", points[~in_appendix]), ("F1", points[in_appendix])):
         layout = _layout(summary.dataset.unique(), rows.predictor.unique())
         cases = product(summary.noise.unique(), rows[layout.panel].unique())
-        for suffix, shown in pages(cases, layout.columns * ROWS_PER_FIGURE):
+        for suffix, shown in style.pages(cases, layout.columns * ROWS_PER_FIGURE):
             title = f"Fig. {number}. How often a set of several classes holds the true class"
             yield Picture(title, f"fig{number}{suffix}", _figure(rows, shown, layout, words))
 
 
 def _layout(datasets: Sequence[str], predictors: Sequence[str]) -> Arrangement:
     """Return the paper's layout, or with one data set, all predictors in one panel."""
-    if len(datasets) == 1 and len(predictors) <= len(MARKERS):
-        pairs = zip(predictors, MARKERS, strict=False)
-        return Arrangement("dataset", 2, "predictor", {p: _marker(m, colour(p)) for p, m in pairs})
-    pairs = zip(datasets, MARKERS if len(datasets) <= len(MARKERS) else "", strict=False)
+    if len(datasets) == 1 and len(predictors) <= len(style.MARKERS):
+        pairs = zip(predictors, style.MARKERS, strict=False)
+        return Arrangement(
+            "dataset", 2, "predictor", {p: _marker(m, style.colour(p)) for p, m in pairs}
+        )
+    pairs = zip(
+        datasets, style.MARKERS if len(datasets) <= len(style.MARKERS) else "", strict=False
+    )
     columns = len(predictors) if 0 < len(predictors) <= 5 else 4
-    return Arrangement("predictor", columns, "dataset", {d: _marker(m, BLACK) for d, m in pairs})
+    return Arrangement(
+        "predictor", columns, "dataset", {d: _marker(m, style.BLACK) for d, m in pairs}
+    )
 
 
 def _figure(
     rows: pd.DataFrame, cases: list[tuple[float, str]], layout: Arrangement, words: Glossary
 ) -> Figure:
     panel, columns, point, markers = layout
-    rows, dot = rows[rows[panel].isin([name for _, name in cases])], _marker(".", BLACK)
-    figure, grid = panels(len(cases), columns, (2.2, 1.8) if len(cases) > columns else (2.2, 2.1))
+    rows, dot = rows[rows[panel].isin([name for _, name in cases])], _marker(".", style.BLACK)
+    figure, grid = style.panels(
+        len(cases), columns, (2.2, 1.8) if len(cases) > columns else (2.2, 2.1)
+    )
     for axes, (noise, name) in zip(grid, cases, strict=True):
-        diagonal = axes.axline((0, 0), slope=1, color=GREY, linestyle="--", linewidth=0.8)
+        diagonal = axes.axline((0, 0), slope=1, color=style.GREY, linestyle="--", linewidth=0.8)
         for _, row in rows[(rows.noise == noise) & (rows[panel] == name)].iterrows():
-            look: Any = markers.get(row[point], dot) | {"color": colour(row.predictor)}
+            look: Any = markers.get(row[point], dot) | {"color": style.colour(row.predictor)}
             axes.plot(100 * row[X], 100 * row[Y], clip_on=False, **look)
-        entitle(axes, words.method(panel)(name), words.noise(noise))
+        style.entitle(axes, words.method(panel)(name), words.noise(noise))
         axes.set(xlim=(0, 100), ylim=(min(50, 100 * rows[Y].min() - 5), 103))
     figure.supxlabel(words.with_unit(X))
     figure.supylabel(words.with_unit(Y))
@@ -169,7 +168,7 @@ def _figure(
     entries = {
         name: Line2D([], [], **look) for name, look in (looks or {"a data set": dot}).items()
     }
-    legend(figure, entries | {"equal accuracy": diagonal})
+    style.legend(figure, entries | {"equal accuracy": diagonal})
     return figure
 
 

@@ -1,6 +1,7 @@
 """Three-class distributions as points of a triangle, and the report on one row's: Figs. 1 and 2."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import cycle
 
 import matplotlib
@@ -17,22 +18,8 @@ from credal_exp.credal.hulls import kept_members, quantile_set
 from credal_exp.credal.ties import first_best
 from credal_exp.report.glossary import Glossary, ensemble_of
 from credal_exp.report.parts import Opening, Part, Picture, PrintedTable
+from credal_exp.report.rendering import style
 from credal_exp.report.rendering.fonts import give_fonts
-from credal_exp.report.rendering.style import (
-    BLACK,
-    BLUE,
-    DASHES,
-    GREEN,
-    GREY,
-    ORANGE,
-    RED,
-    STYLE,
-    entitle,
-    legend,
-    pages,
-    panels,
-    wrapped,
-)
 from credal_exp.run.stored import Run
 from credal_exp.wording import count_of
 
@@ -81,7 +68,7 @@ def plot_simplex(
             f"members must be one row's, as (M, 3), with 3 labels; not {np.shape(members)}"
         )
     points = quantile_set(np.asarray(members)[None], 0, distance).points[0]
-    with matplotlib.rc_context(STYLE):
+    with matplotlib.rc_context(style.STYLE):
         axes = ax or Figure((4.5, 3.4), layout="constrained").add_subplot()
         draw_simplex(axes, points, labels, hulls_at(alphas, len(points) - 1))
         axes.legend(loc="upper left")
@@ -109,34 +96,26 @@ def draw_simplex(
     xy = points @ CORNERS
     axes.fill(*CORNERS.T, fill=False, linewidth=0.8)
     for k, (corner, label) in enumerate(zip(CORNERS, labels, strict=True)):
-        axes.plot(*region(k)[1:3].T, color=GREY, linewidth=0.8, label="" if k else "Class boundary")
+        axes.plot(
+            *region(k)[1:3].T, color=style.GREY, linewidth=0.8, label="" if k else "Class boundary"
+        )
         axes.text(
             corner[0],
             corner[1] + (0.03 if k == 2 else -0.03),
-            wrapped(str(label), 0.9),
+            style.wrapped(str(label), 0.9),
             ha="center",
             va="bottom" if k == 2 else "top",
         )
-    looks = list(zip((BLUE, ORANGE, GREEN), DASHES, strict=False))
+    looks = list(zip((style.BLUE, style.ORANGE, style.GREEN), style.DASHES, strict=False))
     for (name, count), (shade, dash) in zip(hulls.items(), cycle(np.roll(looks, -first_look, 0))):
         # A speck around each point gives even a single point or a line an outline.
         specks = (xy[: count + 1, None] + 0.004 * (CORNERS - CORNERS.mean(axis=0))).reshape(-1, 2)
         outline = specks[ConvexHull(specks).vertices].T
         look = {"edgecolor": shade, "facecolor": (shade, 0.2), "linestyle": dash, "linewidth": 1.2}
         axes.fill(*outline, label=name, **look)
-    axes.scatter(
-        xy[1:, 0], xy[1:, 1], s=7, color=BLACK, alpha=0.5, linewidths=0, label="Members", zorder=3
-    )
-    axes.scatter(
-        xy[0, 0],
-        xy[0, 1],
-        s=80,
-        color=RED,
-        marker="*",
-        linewidths=0,
-        label="Representative p*",
-        zorder=4,
-    )
+    dots = partial(axes.scatter, linewidths=0, zorder=3)
+    dots(xy[1:, 0], xy[1:, 1], s=7, color=style.BLACK, alpha=0.5, label="Members")
+    dots(xy[0, 0], xy[0, 1], s=80, color=style.RED, marker="*", label="Representative p*")
     axes.set(aspect="equal", xlim=(-0.1, 1.1), ylim=(-0.11, 0.97))
     axes.set_axis_off()
 
@@ -167,21 +146,21 @@ def parts(run: Run, words: Glossary) -> Iterator[Part]:
     words.explain("credal set")
     words.measure("alpha")
     hulls = hulls_at(run.config["task"]["alphas"], len(points) - 1)
-    for suffix, names in pages(hulls, 9):
-        figure, grid = panels(len(names), 3, (2.4, 2.1))
+    for suffix, names in style.pages(hulls, 9):
+        figure, grid = style.panels(len(names), 3, (2.4, 2.1))
         for place, (axes, name) in enumerate(zip(grid, names, strict=True)):
             draw_simplex(axes, points, labels, {name: hulls[name]}, first_look=place)
-            entitle(axes, name)
+            style.entitle(axes, name)
         _shared_legend(figure)
         yield Picture(f"Fig. 1. Nested credal sets for {where}", f"fig1{suffix}", figure)
 
-    figure, (left, right) = panels(2, 2, (2.9, 2.5))
+    figure, (left, right) = style.panels(2, 2, (2.9, 2.5))
     draw_simplex(left, points, labels, {})
     draw_simplex(right, points, labels, {f"The {agreeing} nearest members": agreeing})
     for axes, title in (left, "Decision regions"), (right, "The widest set with one class"):
         label = "Where the class of p* is best"
-        axes.fill(*region(best).T, color=GREY, alpha=0.2, linewidth=0, label=label)
-        entitle(axes, title)
+        axes.fill(*region(best).T, color=style.GREY, alpha=0.2, linewidth=0, label=label)
+        style.entitle(axes, title)
     _shared_legend(figure)
     title = f"Fig. 2. The members that the robust certainty score counts, for {where}"
     yield Picture(title, "fig2", figure)
@@ -189,4 +168,4 @@ def parts(run: Run, words: Glossary) -> Iterator[Part]:
 
 def _shared_legend(figure: Figure) -> None:
     pairs = (zip(*axes.get_legend_handles_labels(), strict=True) for axes in figure.axes)
-    legend(figure, {label: handle for pair in pairs for handle, label in pair})
+    style.legend(figure, {label: handle for pair in pairs for handle, label in pair})
