@@ -8,15 +8,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy.sparse import csc_array, issparse
 
 from credal_exp.credal.arrays import Bools, Features, Floats, Ints, map_row_blocks
 from credal_exp.credal.checks import check_choice
+from credal_exp.words import WithText, numbers_of
 
 COPIES = ("apart", "natural")
 TIMES_CHANCE = 3  # columns depend on each other, so natural repeats exceed chance a little
 FEWEST_PATTERNS = 20  # fewer distinct rows can be equally frequent without being copied
+UNEVEN = 2  # the variance of the rows' counts over their mean, which resampling keeps below 1
+SENTENCE = 30  # bytes in a column's mean cell
 MOST_SPARSE_COLUMNS = 1000
 
 
@@ -28,7 +32,7 @@ def copies_in(X: Features, y: Ints, copies: str | None = None) -> Ints | None:
     rows = np.arange(len(y))
     if copies is not None and check_choice("value of copies", copies, COPIES) == "natural":
         return rows
-    X = _as_numbers(X)
+    X = X if isinstance(X, WithText) else _as_numbers(X)
     patterns = pd.factorize(row_ids(X))[0]
     if patterns.max() == len(y) - 1:
         return None
@@ -53,12 +57,12 @@ def row_ids(X: Any) -> NDArray[Any]:
     return map_row_blocks(block, X.shape[0], X.shape[1])
 
 
-def _natural_classes(X: Any, y: Ints, patterns: Ints) -> Bools:
+def _natural_classes(rows: Features, y: Ints, patterns: Ints) -> Bools:
     """Mark the classes whose equal rows chance explains. `patterns` numbers the distinct rows.
 
     Chance gives the pairs of equal rows that a class would have if its columns were shuffled.
     """
-    counts = np.bincount(patterns)
+    X, counts = numbers_of(rows), np.bincount(patterns)
     is_varied = len(counts) >= FEWEST_PATTERNS
     # Resampling repeats rows evenly. Categories that go together, such as an artist and a year, do
     # so very unevenly, and far more often than shuffled ones.
@@ -66,8 +70,6 @@ def _natural_classes(X: Any, y: Ints, patterns: Ints) -> Bools:
     by_class = pd.Series(sizes).groupby(cells // len(y))
     dispersion = (by_class.var() / by_class.mean()).reindex(range(y.max() + 1))
     all_pairs = _equal_pairs(np.zeros_like(y), y)
-    needed = _equal_pairs(patterns, y) / TIMES_CHANCE
-    needed_of_categories = needed / np.fmax(dispersion.to_numpy(), 1)
 
     by_chance, possible_patterns, has_fractions = all_pairs.copy(), 1.0, False
     for column in _columns(X):
@@ -77,8 +79,11 @@ def _natural_classes(X: Any, y: Ints, patterns: Ints) -> Bools:
         has_fractions |= bool((values % 1 > 0).any())
         if (by_chance < 1).all():
             break
-    is_explained = by_chance >= np.maximum(needed if has_fractions else needed_of_categories, 1)
-
+    is_explained = by_chance >= _equal_pairs(patterns, y) / TIMES_CHANCE
+    if _has_sentences(rows):  # they tell the rows apart by themselves, so a shuffle shows nothing
+        is_explained[:] = False
+    if not has_fractions:
+        is_explained |= dispersion.to_numpy() > UNEVEN
     # Shuffling cannot expose a class that is one row many times, but the most varied class shows
     # whether the features are coarse at all. Nor can it expose anything in one measurement.
     is_one_measurement = X.shape[1] == 1 and is_varied and has_fractions
@@ -87,7 +92,12 @@ def _natural_classes(X: Any, y: Ints, patterns: Ints) -> Bools:
     # Chance does not repeat every row equally often, as appending a table to itself does. A design
     # that has all combinations of its levels does.
     is_appended = is_varied and np.gcd.reduce(counts) > 1 and len(counts) < possible_patterns
-    return np.asarray(is_explained & are_coarse & (not is_appended))
+    return np.asarray(is_explained & (by_chance >= 1) & are_coarse & (not is_appended))
+
+
+def _has_sentences(X: Features) -> bool:
+    columns = X.text.columns if isinstance(X, WithText) else ()
+    return any(np.mean(pc.binary_length(cells)) > SENTENCE for cells in columns)
 
 
 def _equal_pairs(codes: Ints, y: Ints) -> Floats:

@@ -47,6 +47,11 @@ class Dependence:
         """What is drawn independently: the groups, or else the rows with their copies."""
         return self.copies if self.groups is None else self.groups
 
+    @property
+    def are_independent(self) -> bool:
+        """Whether no row hangs together with another."""
+        return self.units is None and self.times is None
+
     def originals(self, n_rows: int) -> tuple[Ints, Ints]:
         """Return the rows that copy no earlier one, and the place among them of each row's."""
         if self.copies is None:

@@ -93,6 +93,12 @@ def own_threads_only() -> AbstractContextManager[None]:
     return _one_blas_thread
 
 
+def one_openmp_thread() -> AbstractContextManager[object]:
+    """Return a block in which scikit-learn starts no threads. Those wait for each other by
+    spinning, which makes a fit tens of times slower as soon as another program needs a core."""
+    return _libraries().limit(limits=1, user_api="openmp")
+
+
 def _in_threads(
     function: Callable[[Item], Result], items: Sequence[Item], threads: int
 ) -> Iterator[Result]:

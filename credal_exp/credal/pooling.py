@@ -76,6 +76,15 @@ def fit_pooling(forecasts: Floats, y: Ints, row_weights: Floats, denoise: bool =
     return replace(floored if its_likelihood > likelihood + SIGNIFICANT_GAIN else plain, noise=0.0)
 
 
+def adds_to(others: Floats, forecasts: Floats, y: Ints, row_weights: Floats) -> bool:
+    """Return whether further (n, K) forecasts improve the pooling of (n, E, K) others."""
+    without, with_it = (
+        _likeliest(each, y, row_weights, has_floors=False)[1]
+        for each in (others, np.concatenate([others, forecasts[:, None]], axis=1))
+    )
+    return with_it > without + SIGNIFICANT_GAIN
+
+
 def _likeliest(
     forecasts: Floats, y: Ints, row_weights: Floats, has_floors: bool
 ) -> tuple[Pooling, float]:

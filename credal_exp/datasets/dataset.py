@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from credal_exp.credal.arrays import Bools, Floats, Ints, blocks
+from credal_exp.credal.arrays import Bools, Features, Ints, blocks
 from credal_exp.datasets.catalogue import CATALOGUE
 from credal_exp.readers.headers import TrainingFile
 from credal_exp.schema.encoding import Encoding, encoder_of
@@ -31,14 +31,13 @@ class Dataset:
 
     `row_numbers` are the rows' places in their source, from 0. `file` is what a file of new
     rows should look like, and `notes` tell the user what was read, and which `identifiers` were
-    left out. `is_test` marks the rows of a
-    file that is only for scoring. If it was read for predictions, `unlabelled` has any rows
-    without a label, and their places.
+    left out. `is_test` marks the rows of a file that is only for scoring. If it was read for
+    predictions, `unlabelled` has any rows without a label, and their places.
     """
 
     name: str
     source: str
-    X: Floats
+    X: Features
     y: Ints
     labels: tuple[str, ...]
     schema: Schema
@@ -71,7 +70,7 @@ class Dataset:
         kinds = [feature.kind for feature in self.schema.features_]
         digest = hashlib.sha256(repr((self.X.shape, kinds)).encode())
         for rows in blocks(*self.X.shape):  # there are many ways to store a NaN
-            X = self.X[rows].astype(np.float64)
+            X = np.asarray(self.X[rows], np.float64)
             digest.update(np.where(np.isnan(X), np.nan, X).tobytes())
         further = self.dependence.groups, self.dependence.times, self.is_test
         for place, array in enumerate((self.y.astype(np.int64), *further)):
@@ -79,7 +78,7 @@ class Dataset:
                 digest.update(bytes(place) + np.ascontiguousarray(array).tobytes())
         return digest.hexdigest()
 
-    def encoder(self) -> Callable[[Floats], Encoding] | None:
+    def encoder(self) -> Callable[[Features], Encoding] | None:
         """Return what makes plain numbers of the features. The paper's sets need nothing."""
         return None if self.is_papers else encoder_of(self.schema.features_)
 

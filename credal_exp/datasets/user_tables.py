@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from credal_exp.copies import copies_in, row_ids
-from credal_exp.credal.arrays import Bools, Floats, Ints
+from credal_exp.credal.arrays import Bools, Features, Floats, Ints
 from credal_exp.datasets.dataset import Conventions, Dataset
 from credal_exp.errors import UserError
 from credal_exp.options.reading import ReadOptions
@@ -25,6 +25,7 @@ from credal_exp.schema.schema import Schema, without_features
 from credal_exp.schema.table import FEWEST_ROWS, Table, check_limits
 from credal_exp.splitting import Dependence, group_numbers
 from credal_exp.wording import count_of, with_counts
+from credal_exp.words import numbers_of, stacked
 
 ASSUMED = (
     "The scores take the rows to be independent, and new rows to be like them. If rows share a "
@@ -60,12 +61,16 @@ def to_dataset(
     _check_target(table, target, classes, int(labelled.sum()), is_trusted)
     y, table = class_codes(labels[labelled], classes), table.rows(labelled)
 
-    given = Schema(reading.mark, reading.dayfirst, reading.categorical, reading.numeric)
+    given = Schema(reading.mark, reading.dayfirst, **reading.read(*screening.DECLARATIONS))
     schema, X, identifiers, notes = screening.read_features(table, names, given)
     read = [*_description(table, target, schema.features_, X, y, classes, n_unlabelled)]
     schema, X, more = screening.without_recodings(schema, X, y, keep=purpose.predicts)
     hints = [*screening.group_hints(schema.features_, X, y)] if reading.group is None else []
     hints += screening.order_hints(schema.features_, X) if reading.time is None else []
+    if worded := [feature.name for feature in schema.features_ if feature.has_words]:
+        read.append(
+            f"Columns that are read by their words, and by parts of those: {', '.join(worded)}."
+        )
     file = TrainingFile(table.layout, target, tuple(feature.name for feature in schema.features_))
     notes = [
         *read,
@@ -78,7 +83,7 @@ def to_dataset(
     return Dataset(
         name,
         source,
-        X,
+        schema.with_text(X, table),
         y,
         classes,
         schema,
@@ -100,7 +105,7 @@ def _roles(table: Table, reading: ReadOptions, purpose: Purpose) -> tuple[str, l
     target = names[-1] if reading.target is None else table.find(reading.target, "target column")
     if target in apart:
         raise UserError(f"{target!r} is the class column, so it cannot also be group= or time=")
-    apart -= {*map(table.look_up, (*reading.numeric, *reading.categorical))}
+    apart -= {*map(table.look_up, (*reading.numeric, *reading.categorical, *reading.text))}
     others = {target, *ignored, *apart, *map(table.look_up, purpose.unlearned)}
     return target, [column for column in table.cells if column not in others]
 
@@ -229,7 +234,7 @@ class NewRows(NamedTuple):
 
     table: Table
     row_numbers: Ints
-    X: Floats
+    X: Features
     labels: pd.Series | None
     notes: list[str]
 
@@ -257,7 +262,7 @@ def new_rows_of(
         # Rows to predict often have "?" for a label.
         labels = labels_in(table, target, reading.unlabelled, training.labels, ask=False)
     blank = without_features(X)
-    filled = X[~blank] if blank.any() else X
+    filled = numbers_of(X)[~blank] if blank.any() else numbers_of(X)
     notes = [*training.schema.unseen_categories(filled), *training.schema.new_gaps(filled)]
     if blank.any():
         notes.append(f"Rows that have no feature at all: {blank.sum():,}.")
@@ -271,7 +276,7 @@ def with_test_rows(data: Dataset, path: Path, reading: ReadOptions) -> tuple[Dat
         raise UserError(f"test={path} has no labels in the target column, so it cannot be scored")
     labels = new.labels[labelled]
     classes = classes_among([*data.labels, *labels[class_codes(labels, data.labels) < 0]])
-    X, n = np.concatenate([data.X, new.X[labelled]]), len(data.y)
+    X, n = stacked(data.X, new.X[labelled]), len(data.y)
     notes = [*new.notes, f"The scores are those of its {len(labels):,} labelled rows."]
     if strangers := [label for label in classes if label not in data.labels]:
         notes.append(f"Training never had its classes {', '.join(strangers)}.")

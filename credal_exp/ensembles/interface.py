@@ -22,6 +22,7 @@ class Abilities(NamedTuple):
     has_bootstrap: bool = False  # which leaves rows out of bag
     holds_rows_out: bool = False  # it makes splits of its own, and so has held-out members
     takes_gaps: bool = True
+    takes_text: bool = False  # as rows `WithText`, from whose words it learns by itself
     reads_input: bool = False  # the user's own steps make sense of X, so it gets that untouched
     frozen_classes: tuple[NDArray[Any], ...] = ()  # the labels of each part that stays as it is
 

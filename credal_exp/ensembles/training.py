@@ -14,6 +14,7 @@ from credal_exp.credal.deciders import HeldOut
 from credal_exp.ensembles.interface import Ensemble, FittedEnsemble, Preprocessed
 from credal_exp.splitting import Dependence, Splits, rows_of
 from credal_exp.threads import counted
+from credal_exp.words import WithText
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +22,7 @@ class Training:
     """An ensemble, and rows with the labels `classes[y]`. All predictors of those rows share it.
 
     `encoder(X)` gives the function that makes plain numbers of features. It sees no label, so inner
-    folds share one.
+    folds of independent rows share one. Others could hold out all rows that have some value.
     """
 
     ensemble: Ensemble
@@ -41,12 +42,20 @@ class Training:
     @cached_property
     def encode(self) -> Any:
         """The function that encodes rows."""
-        return Unchanged() if self.encoder is None else self.encoder(self.X)
+        encode: Any = Unchanged() if self.encoder is None else self.encoder(self.X)
+        if isinstance(self.X, WithText) and not self.ensemble.abilities.takes_text:
+            return encode.with_words_as_numbers(self.X)
+        return encode
 
     @cached_property
     def encoded(self) -> "Training":
         """These rows, encoded."""
         return replace(self, X=self.encode(self.X), encoder=None)
+
+    @property
+    def for_folds(self) -> "Training":
+        """These rows, encoded if their folds may share the encoding."""
+        return self.encoded if self.splits.dependence.are_independent else self
 
     def part(self, rows: Ints) -> "Training":
         """Return some of the rows."""
@@ -76,7 +85,7 @@ class Training:
             originals, places = dependence.originals(n)
             learned = self if len(originals) == n else self.part(originals)
             return learned, out_of_bag(learned.fitted, self.X, self.y, places)
-        return self, joined(self.encoded._cross_validation())
+        return self, joined(self.for_folds._cross_validation())
 
     def _cross_validation(self) -> Iterator[HeldOut]:
         for train, test in counted(self.splits.folds(self.X, self.y), "folds"):

@@ -20,9 +20,9 @@ class NDCClassifier(SetClassifier):
         What gives the members, as in `CredalClassifier`.
     utility : str or callable, default "u65"
         What the sets aim at, as in `bayes_set`.
-    numeric, categorical, dayfirst, decimal : optional
+    numeric, categorical, text, dayfirst, decimal : optional
         How a data frame is read, as in the command: the columns to keep and read as numbers or
-        dates, those to read as categories, the order of dates, and "point" or "comma".
+        dates, as categories, and by their words; the order of dates; and "point" or "comma".
     random_state : int, optional
         Seeds any part of the ensemble that has no seed of its own.
 
@@ -61,13 +61,14 @@ class NDCClassifier(SetClassifier):
         *,
         numeric: Collection[Any] = (),
         categorical: Collection[Any] = (),
+        text: Collection[Any] = (),
         dayfirst: bool | None = None,
         decimal: str | None = None,
         random_state: Any = None,
     ) -> None:
         self.ensemble = ensemble
         self.utility = utility
-        self.numeric, self.categorical = numeric, categorical
+        self.numeric, self.categorical, self.text = numeric, categorical, text
         self.dayfirst, self.decimal = dayfirst, decimal
         self.random_state = random_state
 
@@ -89,9 +90,9 @@ class CautiousForest(SetClassifier):
         A tree votes for each class whose count in the leaf is within `s` of the greatest.
     largest_set : int, default 5
         The most classes in a set, unless no such set has any belief: then all are predicted.
-    numeric, categorical, dayfirst, decimal : optional
+    numeric, categorical, text, dayfirst, decimal : optional
         How a data frame is read, as in the command: the columns to keep and read as numbers or
-        dates, those to read as categories, the order of dates, and "point" or "comma".
+        dates, as categories, and by their words; the order of dates; and "point" or "comma".
     random_state : int, optional
         Seeds any part of the ensemble that has no seed of its own.
 
@@ -128,6 +129,7 @@ class CautiousForest(SetClassifier):
         *,
         numeric: Collection[Any] = (),
         categorical: Collection[Any] = (),
+        text: Collection[Any] = (),
         dayfirst: bool | None = None,
         decimal: str | None = None,
         random_state: Any = None,
@@ -135,7 +137,7 @@ class CautiousForest(SetClassifier):
         self.ensemble = ensemble
         self.s = s
         self.largest_set = largest_set
-        self.numeric, self.categorical = numeric, categorical
+        self.numeric, self.categorical, self.text = numeric, categorical, text
         self.dayfirst, self.decimal = dayfirst, decimal
         self.random_state = random_state
 

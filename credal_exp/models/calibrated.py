@@ -54,9 +54,9 @@ class CalibratedSetClassifier(Ensemble, SetClassifier):
         rows. By default they are copies, unless chance explains them.
     n_jobs : int, optional
         The number of threads that fit and predict; -1 is all cores. It changes no result.
-    numeric, categorical, dayfirst, decimal : optional
+    numeric, categorical, text, dayfirst, decimal : optional
         How a data frame is read, as in the command: the columns to keep and read as numbers or
-        dates, those to read as categories, the order of dates, and "point" or "comma".
+        dates, as categories, and by their words; the order of dates; and "point" or "comma".
     random_state : int, optional
         Seeds the forests and the splits.
 
@@ -104,6 +104,7 @@ class CalibratedSetClassifier(Ensemble, SetClassifier):
         n_jobs: int | None = None,
         numeric: Collection[Any] = (),
         categorical: Collection[Any] = (),
+        text: Collection[Any] = (),
         dayfirst: bool | None = None,
         decimal: str | None = None,
         random_state: Any = None,
@@ -117,7 +118,7 @@ class CalibratedSetClassifier(Ensemble, SetClassifier):
         self.calibration_size = calibration_size
         self.copies = copies
         self.n_jobs = n_jobs
-        self.numeric, self.categorical = numeric, categorical
+        self.numeric, self.categorical, self.text = numeric, categorical, text
         self.dayfirst, self.decimal = dayfirst, decimal
         self.random_state = random_state
 

@@ -71,9 +71,9 @@ class CredalClassifier(SetClassifier):
     copies : {"apart", "natural"}, optional
         Whether equal rows are copies, which no inner split separates, or will come again in new
         rows. By default they are copies, unless chance explains them.
-    numeric, categorical, dayfirst, decimal : optional
+    numeric, categorical, text, dayfirst, decimal : optional
         How a data frame is read, as in the command: the columns to keep and read as numbers or
-        dates, those to read as categories, the order of dates, and "point" or "comma".
+        dates, as categories, and by their words; the order of dates; and "point" or "comma".
     random_state : int, optional
         Seeds the splits, and any part of the ensemble that has no seed of its own.
 
@@ -127,6 +127,7 @@ class CredalClassifier(SetClassifier):
         copies: str | None = None,
         numeric: Collection[Any] = (),
         categorical: Collection[Any] = (),
+        text: Collection[Any] = (),
         dayfirst: bool | None = None,
         decimal: str | None = None,
         random_state: Any = None,
@@ -148,7 +149,7 @@ class CredalClassifier(SetClassifier):
         self.coverage_by = coverage_by
         self.calibration_size = calibration_size
         self.copies = copies
-        self.numeric, self.categorical = numeric, categorical
+        self.numeric, self.categorical, self.text = numeric, categorical, text
         self.dayfirst, self.decimal = dayfirst, decimal
         self.random_state = random_state
 

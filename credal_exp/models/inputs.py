@@ -14,13 +14,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from credal_exp.credal.arrays import Features, Floats, Ints
+from credal_exp.credal.arrays import Features, Ints
 from credal_exp.credal.checks import check_choice
 from credal_exp.datasets.dataset import Conventions, Dataset
 from credal_exp.ensembles.forest.estimator import classes_and_codes
 from credal_exp.readers.headers import TrainingFile
 from credal_exp.schema.schema import MARKS, Schema
-from credal_exp.schema.screening import read_features
+from credal_exp.schema.screening import DECLARATIONS, read_features
 from credal_exp.schema.table import Table
 
 ARRAYS: dict[str, Any] = {"accept_sparse": "csr", "ensure_all_finite": "allow-nan"}
@@ -37,6 +37,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
 
     numeric: Collection[Any] = ()
     categorical: Collection[Any] = ()
+    text: Collection[Any] = ()
     dayfirst: bool | None = None
     decimal: str | None = None
 
@@ -70,26 +71,27 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, codes = classes_and_codes(y)
         if _is_frame(X) and not is_raw:
             return self._training_frame(X), codes
-        if len(self.numeric) or len(self.categorical):
+        if any(len(getattr(self, key)) for key in DECLARATIONS):
             raise ValueError(
-                "numeric and categorical name columns of a data frame, for an ensemble that is "
-                "not frozen and has no pipeline"
+                "text, numeric and categorical name columns of a data frame, for an ensemble that "
+                "is not frozen and has no pipeline"
             )
         return X, codes
 
-    def _training_frame(self, X: Features) -> Floats:
+    def _training_frame(self, X: Features) -> Features:
         table = Table.of("X", X)
         self.columns_ = tuple(table.cells)
-        categorical, numeric = (
-            [n] if isinstance(n, str) else n for n in (self.categorical, self.numeric)
-        )
-        given = Schema(self._mark(), self.dayfirst, categorical, numeric)
+        named = {key: getattr(self, key) for key in DECLARATIONS}
+        declared = {
+            key: [names] if isinstance(names, str) else names for key, names in named.items()
+        }
+        given = Schema(self._mark(), self.dayfirst, **declared)
         self.schema_, rows, identifiers, notes = read_features(table, self.columns_, given)
         names = dict(zip(self.columns_, X.columns, strict=True))
         self.left_out_ = [names[n] if isinstance(names[n], str | Real) else n for n in identifiers]
         for note in notes:
             warnings.warn(note, stacklevel=4)
-        return rows
+        return self.schema_.with_text(rows, table)
 
     def _adopt(self, data: Dataset) -> None:
         """Learn the features and `classes_` of a table that the command has read."""
@@ -114,7 +116,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         if self.schema_.takes_as_it_is(X):
             return check_array(X, dtype=np.float64, input_name="X", **ARRAYS)
         rows = self.conventions().schema.transform(X)
-        for note in self.schema_.unseen_categories(rows):
+        for note in self.schema_.unseen_categories(np.asarray(rows)):
             warnings.warn(note, stacklevel=5)
         return rows
 

@@ -171,7 +171,7 @@ def _of_own_members(model: Model, y: Ints) -> Iterator[tuple[Bools, Ints]]:
 def _cross_validated(
     predictor: Predictor, rows: Training, seed: Any
 ) -> Iterator[tuple[Bools, Ints]]:
-    rows = rows.given(rows.splits.dependence.with_copies(rows.X, rows.y)).encoded
+    rows = rows.given(rows.splits.dependence.with_copies(rows.X, rows.y)).for_folds
     for train, test in counted(rows.splits.enough_folds(rows.X, rows.y), "folds"):
         (model,) = fit_models([predictor], rows.part(train), seed)
         yield model.predict_set(rows_of(rows.X, test)), rows.y[test]

@@ -36,6 +36,7 @@ from credal_exp.options.ensembles import PoolOptions
 from credal_exp.options.methods import PREDICTORS, DistanceOptions, named, predictor
 from credal_exp.options.own_methods import MethodName, is_own, load
 from credal_exp.options.shared import Settings
+from credal_exp.schema.screening import DECLARATIONS
 
 PAPERS_KEYS = (
     *("distance", "rule", "task.set", "task.alpha", "task.alphas", "task.tuning"),
@@ -196,8 +197,9 @@ class ModelOptions(RuleOptions):
         costs, features = self.costs(data.labels, settings), {f.name for f in data.schema.features_}
         parameters: dict[str, Any] = {
             "cost": costs and pd.DataFrame(costs.matrix, data.labels, data.labels),
-            "numeric": [name for name in data.schema.numeric if name in features],
-            "categorical": [name for name in data.schema.categorical if name in features],
+            **{
+                key: [n for n in getattr(data.schema, key) if n in features] for key in DECLARATIONS
+            },
             "random_state": settings.seed,
             **{name: settings.peek(name) for name in ("dayfirst", "decimal", "copies")},
         }

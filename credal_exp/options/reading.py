@@ -33,6 +33,7 @@ class ReadOptions(Options):
     dayfirst: bool | None = option(None, "whether the day comes first, where dates do not show it")
     categorical: Some[Text] = option([], "a file's columns to keep, and to read as categories")
     numeric: Some[Text] = option([], "a file's columns to keep, and to read as numbers or dates")
+    text: Some[Text] = option([], "a file's columns to keep, and to read by their words")
     ignore: Some[Text] = option([], "a file's columns to leave out")
     unlabelled: Some[Text] | None = option(
         None, 'the labels that mean "no label", such as [NA]; [] makes them classes'

@@ -1,5 +1,7 @@
 """What one column is: numbers, dates or categories."""
 
+import hashlib
+import math
 import unicodedata
 from dataclasses import dataclass, field
 
@@ -10,9 +12,10 @@ from credal_exp.credal.arrays import Floats
 from credal_exp.schema.dates import DATE, DateStyle
 from credal_exp.schema.labels import without_point_zero
 from credal_exp.schema.numbers import TEXT_GAPS, TRUTH_VALUES, is_gap, numbers, sample_of
-from credal_exp.schema.table import as_text, is_typed
+from credal_exp.schema.table import as_text, is_typed, written
 
-UNSEEN = -1  # the code of a category that training never had
+NAMED_ROWS = 5  # a category with fewer is known by a checksum alone, so no model holds its text
+MANY_VALUES = 32  # beyond which a column is also read by its words
 FEW_VALUES = 12
 MANY_WORDS = 0.1  # of a column's cells: fewer are taken for slips among its numbers
 
@@ -21,7 +24,8 @@ MANY_WORDS = 0.1  # of a column's cells: fewer are taken for slips among its num
 class Feature:
     """What training showed of a column.
 
-    A `text` one is stored as positions in `categories`, and a `date` one as days. `magnitudes` are
+    A `text` one is stored as `category_codes`, and a `date` one as days. `rare_share` of its cells
+    were none of the `categories`. If it `has_words`, its cells go along as text. `magnitudes` are
     the least and the greatest size of its numbers, 0 aside. `clocks` are its `clock_forms`.
     """
 
@@ -33,6 +37,8 @@ class Feature:
     in_per_cent: bool = False
     clocks: tuple[str, ...] = ()
     dates: DateStyle = field(default_factory=DateStyle)
+    rare_share: float = 0.0
+    has_words: bool = False
 
     def strangeness(self, values: Floats) -> float:
         """Return by how many powers of ten the values' sizes are, at worst, beyond training's."""
@@ -51,6 +57,8 @@ def kind_of(cells: pd.Series, mark: str) -> str:
     sample = sample_of(cells)
     if np.isnan(values := numbers(sample, mark)).all() and is_gap(sample).all():
         values = numbers(sample := sample_of(cells[~is_gap(cells)]), mark)
+    if _are_long_and_short_codes(cells, values[np.isfinite(values)]):
+        return "text"
     if not (is_word := np.isnan(values)).any() or not (is_word := is_word & ~is_gap(sample)).any():
         return "number"
     present, words = values[~np.isnan(values)], as_text(sample[is_word])
@@ -67,14 +75,34 @@ def kind_of(cells: pd.Series, mark: str) -> str:
     return "text" if are_many and (are_levels or are_codes) else "number"
 
 
-def categories_of(cells: pd.Series, is_declared: bool) -> tuple[str, ...]:
-    """Return the distinct values. They are sorted, so that the rows' order leaves no trace.
+def _are_long_and_short_codes(cells: pd.Series, sampled: Floats) -> bool:
+    """Return whether some cells, such as 98146-1067, extend whole numbers of the usual length."""
+    if not len(sampled) or (sampled % 1).any() or sampled.min() < 0:
+        return False
+    text = written(cells)
+    extended = text[text.str.contains("-", regex=False)].str.extract(r"^(\d{3,})-\d+$")[0].dropna()
+    usual_length = len(f"{np.median(sampled):.0f}")
+    is_fixed = np.mean(np.char.str_len(np.char.mod("%.0f", sampled)) == usual_length) > 0.8
+    return bool(is_fixed and (extended.str.len() >= usual_length).any())
+
+
+def categories_of(cells: pd.Series, is_declared: bool, mark: str) -> tuple[str, ...]:
+    """Return the values that are not rare, if their other spellings are counted too. They are
+    sorted, so that the rows' order leaves no trace.
 
     In a column that `is_declared` to hold categories, only an empty cell is a gap.
     """
-    gaps = [""] if is_declared else TEXT_GAPS
-    distinct = pd.Series(as_text(cells).unique(), dtype="str")
-    return tuple(sorted(set(without_point_zero(distinct[~distinct.isin(gaps)]))))
+    counts = as_text(cells).value_counts(sort=False)
+    counts = counts[~counts.index.isin([""] if is_declared else TEXT_GAPS)]
+    names = without_point_zero(pd.Series(counts.index, dtype="str"))
+    in_any_spelling = counts.groupby(_checksums(names, mark)).transform("sum").to_numpy()
+    return tuple(sorted(set(names[in_any_spelling >= NAMED_ROWS])))
+
+
+def has_many_values(codes: Floats) -> bool:
+    """Return whether a column has too many categories, or too few rows of each, for indicators."""
+    present = codes[~np.isnan(codes)]
+    return len(pd.unique(present)) > min(MANY_VALUES, len(present) / 2)
 
 
 def plain_spelling(name: str) -> str:
@@ -83,21 +111,28 @@ def plain_spelling(name: str) -> str:
 
 
 def category_codes(cells: pd.Series, categories: tuple[str, ...], marks: tuple[str, str]) -> Floats:
-    """Return each cell's position among the categories, `UNSEEN`, or NaN for a gap.
+    """Return each cell's position among the categories, or a checksum below −1, or NaN for a gap.
 
     A cell matches as typed, or else by its value, or else by its plain spelling, where that leaves
     one category. `marks` are the decimal marks of the cells and of the categories.
     """
     which, distinct = as_text(cells).factorize()
     new, known = (pd.Series(each, dtype="str") for each in (distinct, categories))
-    codes = np.where(new.isin(TEXT_GAPS) & ~new.isin(known), np.nan, UNSEEN)
-    for key in (
-        lambda text, _: without_point_zero(text),
-        lambda text, mark: pd.Series(numbers(text, mark)),
-        lambda text, _: text.map(plain_spelling),
-    ):
-        if (unmatched := codes == UNSEEN).any():
-            keys = key(known, marks[1]).dropna().drop_duplicates(keep=False)
-            found = key(new, marks[0]).map(dict(zip(keys, keys.index, strict=True)))
-            codes[unmatched] = found.astype(float).fillna(UNSEEN)[unmatched]
+    codes = pd.Index(known).get_indexer(without_point_zero(new)).astype(np.float64)
+    codes[new.isin(TEXT_GAPS) & (codes < 0)] = np.nan
+    if len(others := np.flatnonzero(codes < 0)):
+        checksums = _checksums(new[others], marks[0])
+        places = pd.Series(_checksums(known, marks[1])).drop_duplicates(keep=False)
+        found = pd.Series(checksums).map(dict(zip(places, places.index, strict=True)))
+        codes[others] = np.where(found.isna(), checksums, found)
     return codes[which]
+
+
+def _checksums(text: pd.Series, mark: str) -> Floats:
+    """Return 48 bits of each cell's value, or else of its plain spelling, as a number below −1."""
+    spellings = (
+        plain_spelling(cell) if math.isnan(value) else f"{value + 0:.17g}"
+        for cell, value in zip(text, numbers(text, mark).tolist(), strict=True)
+    )
+    digests = (hashlib.blake2b(each.encode(), digest_size=6).digest() for each in spellings)
+    return np.fromiter((-2 - int.from_bytes(digest) for digest in digests), float, len(text))

@@ -7,10 +7,20 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from credal_exp.credal.arrays import Bools, Floats
+from credal_exp.credal.arrays import Bools, Features, Floats
 from credal_exp.schema.dates import read_dates
-from credal_exp.schema.features import UNSEEN, Feature, categories_of, category_codes, kind_of
+from credal_exp.schema.features import (
+    NAMED_ROWS,
+    Feature,
+    categories_of,
+    category_codes,
+    has_many_values,
+    kind_of,
+)
+from credal_exp.schema.labels import without_point_zero
 from credal_exp.schema.numbers import (
     OTHER,
     check_odd_mark,
@@ -26,6 +36,7 @@ from credal_exp.schema.numbers import (
 )
 from credal_exp.schema.table import Table, is_typed, written
 from credal_exp.wording import with_counts
+from credal_exp.words import WithText
 
 MARKS = {"point": ".", "comma": ",", None: None}
 USUAL_SEPARATOR = {".": ",", ",": ";"}
@@ -33,17 +44,18 @@ USUAL_SEPARATOR = {".": ",", ",": ";"}
 
 @dataclass(eq=False)
 class Schema:
-    """Turns a `Table` or a data frame into (n, P) numbers: a category as its position, a date as
-    days, and a gap as NaN. New rows never change it.
+    """Turns a `Table` or a data frame into (n, P) numbers: a category as its code, a date as days,
+    and a gap as NaN. New rows never change it.
 
     `decimal` ("." or ",") and `dayfirst` settle what the cells leave open. The columns
-    `categorical` and `numeric` are read so, whatever they look like.
+    `categorical`, `numeric` and `text` are read so, whatever they look like.
     """
 
     decimal: str | None = None
     dayfirst: bool | None = None
     categorical: Collection[str] = ()
     numeric: Collection[str] = ()
+    text: Collection[str] = ()
 
     def fit(self, X: Any) -> Self:
         """Learn each column's kind and conventions."""
@@ -51,29 +63,30 @@ class Schema:
         return self
 
     def fit_transform(self, X: Any) -> Floats:
-        """Learn each column's kind and conventions, and return the rows."""
+        """Learn each column's kind and conventions, and return the rows, without their text."""
         table = _as_table(X)
         if table.cells.empty:
             raise ValueError(
                 f"{table.where} needs rows and columns, but has the shape {table.cells.shape}"
             )
-        declared = {*self.categorical, *table.nominal} - set(self.numeric)
-        guess = shown_mark(table, [name for name in table.cells if name not in declared])
+        declared = {*self.categorical, *table.nominal} - {*self.numeric, *self.text}
+        are_text = {*declared, *self.text}
+        guess = shown_mark(table, [name for name in table.cells if name not in are_text])
         kinds = {
-            name: "text" if name in declared else kind_of(cells, guess or self.decimal or ".")
+            name: "text" if name in are_text else kind_of(cells, guess or self.decimal or ".")
             for name, cells in table.cells.items()
         }
         kinds |= {name: "number" for name in self.numeric if kinds.get(name) == "text"}
         self.mark_ = own_mark(table, _of_kind(kinds, "number"), self.decimal)
         self.separator_ = table.layout.separator
         dates = read_dates(table, dict.fromkeys(_of_kind(kinds, "date")), self.dayfirst)
-        values, features = _room_for(table, list(kinds)), []
+        values, features = _room_for(table, kinds), []
         for j, (name, kind) in enumerate(kinds.items()):
             if kind == "date":
                 values[:, j], style = dates[name]
                 found: dict[str, Any] = {"dates": style}
             elif kind == "text":
-                values[:, j], found = self._categories(table.cells[name], name in declared)
+                values[:, j], found = self._categories(table, name, name in declared)
             else:
                 values[:, j], found = self._numbers(table.cells[name])
             if kind != "text":
@@ -84,8 +97,8 @@ class Schema:
         self.features_ = tuple(features)
         return values
 
-    def transform(self, X: Any) -> Floats:
-        """Return new rows, from the columns of the same names.
+    def transform(self, X: Any) -> Features:
+        """Return new rows, from the columns of the same names, and `with_text`.
 
         They follow training's conventions, unless most of them show others.
         """
@@ -98,7 +111,7 @@ class Schema:
         )
         styles = {column: f.dates for column, f in columns.items() if f.kind == "date"}
         dates = read_dates(table, styles, self.dayfirst)
-        values = _room_for(table, list(columns))
+        values = _room_for(table, {column: f.kind for column, f in columns.items()})
         for j, (column, feature) in enumerate(columns.items()):
             cells = table.cells[column]
             if feature.kind == "text":
@@ -113,7 +126,21 @@ class Schema:
             _check_cells(
                 table, column, values[:, j], f"a {feature.kind}, as the training cells are"
             )
-        return values
+        return self.with_text(values, table)
+
+    def with_text(self, values: Floats, table: Table) -> Features:
+        """Return a table's rows, with the text of any columns that are read by their words."""
+        text = {}
+        for j, feature in enumerate(self.features_):
+            if feature.has_words:
+                codes, cells = values[:, j], table.text(table.find(feature.name))
+                # A category has one spelling, however a cell has it.
+                spellings = pa.array(["", *feature.categories], pa.large_string())
+                named = spellings.take(np.where(codes >= 0, codes + 1, 0).astype(np.intp))
+                text[feature.name] = pc.if_else(
+                    codes < 0, pa.array(without_point_zero(cells)), named
+                )
+        return WithText(values, pa.table(text)) if text else values
 
     def takes_as_it_is(self, X: Any) -> bool:
         """Return whether a frame has just the features, as plain numbers, and needs no reading."""
@@ -129,11 +156,16 @@ class Schema:
         return part
 
     def unseen_categories(self, values: Floats) -> Iterator[str]:
-        """Yield a sentence on any categories of new rows that training never had."""
-        text = [(f.name, values[:, j]) for j, f in enumerate(self.features_) if f.kind == "text"]
-        counts = {name: np.sum(codes == UNSEEN) for name, codes in text if UNSEEN in codes}
+        """Yield a sentence on the columns in which new rows have far more unknown categories than
+        training had rare ones."""
+        counts = {}
+        for feature, codes in zip(self.features_, values.T, strict=True):
+            if feature.kind == "text" and np.sum(codes < 0) > 2 * feature.rare_share * len(codes):
+                counts[feature.name] = np.sum(codes < 0)
         if counts:
-            yield f"Cells with a category that training never had: {with_counts(counts, None)}."
+            has_rare = any(f.rare_share for f in self.features_ if f.name in counts)
+            how = f"never had, or had in fewer than {NAMED_ROWS} rows" if has_rare else "never had"
+            yield f"Cells with a category that training {how}: {with_counts(counts, None)}."
 
     def new_gaps(self, values: Floats) -> Iterator[str]:
         """Yield a sentence on any gaps of new rows in columns that had none."""
@@ -141,10 +173,18 @@ class Schema:
         if counts := {feature.name: n for feature, n in pairs if n and not feature.has_gaps}:
             yield f"Gaps in columns that had none in training: {with_counts(counts, None)}."
 
-    def _categories(self, cells: pd.Series, is_declared: bool) -> tuple[Floats, dict[str, Any]]:
+    def _categories(
+        self, table: Table, name: str, is_declared: bool
+    ) -> tuple[Floats, dict[str, Any]]:
         """Return a training column's codes, and the fields of its feature."""
-        categories, mark = categories_of(cells, is_declared), self.mark_ or "."
-        return category_codes(cells, categories, (mark, mark)), {"categories": categories}
+        cells, mark = table.cells[name], self.mark_ or "."
+        categories = categories_of(cells, is_declared, mark)
+        codes = category_codes(cells, categories, (mark, mark))
+        return codes, {
+            "categories": categories,
+            "rare_share": float(np.mean(codes < 0)),
+            "has_words": name in self.text or has_many_values(codes),
+        }
 
     def _numbers(self, cells: pd.Series) -> tuple[Floats, dict[str, Any]]:
         """Return a training column's numbers, and the fields of its feature."""
@@ -178,16 +218,19 @@ class Schema:
         return mark
 
 
-def without_features(values: Floats) -> Bools:
+def without_features(X: Features) -> Bools:
     """Mark the rows, as a schema gives them, that are all gaps."""
+    values = np.asarray(X)
     rows = np.flatnonzero(np.isnan(values[:, 0]))
     return np.isin(np.arange(len(values)), rows[np.isnan(values[rows]).all(axis=1)])
 
 
-def _room_for(table: Table, columns: list[str]) -> Floats:
-    """Return an empty array for some columns: in single precision, if they are small integers."""
-    kinds = set(table.cells.dtypes[columns])
-    is_small = all(kind.kind in "iu" and kind.itemsize <= 2 for kind in kinds)
+def _room_for(table: Table, columns: dict[str, str]) -> Floats:
+    """Return an empty array for columns of some kinds: in single precision, for small integers."""
+    types = set(table.cells.dtypes[list(columns)])
+    is_small = (
+        all(t.kind in "iu" and t.itemsize <= 2 for t in types) and "text" not in columns.values()
+    )
     return np.empty((len(table.cells), len(columns)), np.float32 if is_small else np.float64, "F")
 
 

@@ -9,19 +9,25 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from credal_exp.copies import row_ids
 from credal_exp.credal.arrays import Floats, Ints
 from credal_exp.errors import UserError
 from credal_exp.schema.dates import look_like_dates
 from credal_exp.schema.features import Feature, plain_spelling
+from credal_exp.schema.numbers import sample_of
 from credal_exp.schema.schema import Schema
-from credal_exp.schema.table import Table
+from credal_exp.schema.table import Table, as_text
 
 ID_WORDS = r"id|uid|uuid|idx|index|key|no|nr|num|number|serial|row|rownames|#"
 GROUP_WORDS = r"patient|subject|participant|person|speaker|user|customer|session|household"
 TIME_WORDS = r"date|time|timestamp|day|week|month|year"
 PANDAS_INDEX = ("Unnamed: 0", "__index_level_0__")
+UNSPACED = ("Han", "Hiragana", "Katakana", "Thai", "Lao", "Khmer", "Myanmar", "Tibetan")  # scripts
+SEVERAL_WORDS = r"(?s)\pL.*\s.*\pL|[" + "".join(rf"\p{{{s}}}" for s in UNSPACED) + "]{2}"
+DECLARATIONS = ("categorical", "numeric", "text")
 NEARLY_ALL = 0.9
 FEWEST_VALUES = 10  # from which a column's pattern is no accident
 MOST_HINTS = 3
@@ -30,7 +36,7 @@ HOW = "differ only in letter case, spacing or a full stop"
 
 
 class TableFeatures(NamedTuple):
-    """What a table's columns give: a schema, and rows by it. `notes` name what was left out."""
+    """What a table's columns give: a schema, and numbers by it. `notes` name what was left out."""
 
     schema: Schema
     X: Floats
@@ -43,26 +49,37 @@ def read_features(table: Table, names: Sequence[str], given: Schema) -> TableFea
 
     Empty columns are left out, and so are identifiers, unless the options name them.
     """
-    categorical = {table.find(str(name)) for name in given.categorical}
-    numeric = {table.find(str(name)) for name in given.numeric}
-    if both := categorical & numeric:
-        raise UserError(f"column {min(both)!r} cannot be both categorical and numeric")
-    schema = Schema(given.decimal, given.dayfirst, sorted(categorical), sorted(numeric))
+    declared: dict[str, list[str]] = {}
+    insisted: dict[str, str] = {}
+    for key in DECLARATIONS:
+        declared[key] = sorted({table.find(str(name)) for name in getattr(given, key)})
+        for name in declared[key]:
+            if insisted.setdefault(name, key) != key:
+                raise UserError(f"column {name!r} cannot be both {insisted[name]} and {key}")
+    schema = Schema(given.decimal, given.dayfirst, **declared)
     X = schema.fit_transform(replace(table, cells=table.cells[list(names)]))
 
-    originals, insisted, identifiers, notes = _distinct_rows(X), categorical | numeric, [], {}
+    originals, identifiers, notes = _distinct_rows(X), [], {}
     for j, feature in enumerate(schema.features_):
         is_unnamed_first = table.layout.has_header and feature.name == "column 1"
-        may_go = feature.name not in insisted and table.cells[feature.name].dtype.kind != "m"
+        cells = table.cells[feature.name]
+        is_category = feature.kind == "text" and 2 * feature.rare_share < np.mean(
+            ~np.isnan(X[:, j])
+        )
+        may_go = feature.name not in insisted and cells.dtype.kind != "m" and not is_category
         if np.isnan(X[:, j]).all():
             notes[j] = f"Left out column {feature.name!r}: it is empty."
         elif may_go and _is_identifier(feature, X[originals, j], is_unnamed_first):
             reason = "it is a row number or an identifier"
-            if look_like_dates(feature.categories):
-                reason = (
-                    f"it seems to hold dates or times, but {feature.categories[0]!r} is a spelling "
-                    "that is not read; write them like 2024-05-17 14:30"
-                )
+            if feature.kind == "text":
+                sample = as_text(sample_of(cells[~np.isnan(X[:, j])]))
+                if look_like_dates(list(sample)):
+                    reason = (
+                        f"it seems to hold dates or times, but {min(sample)!r} is a spelling that "
+                        "is not read; write them like 2024-05-17 14:30"
+                    )
+                elif _is_free_text(sample) and not _is_named_id(feature.name):
+                    continue
             identifiers.append(feature.name)
             notes[j] = _left_out(feature, reason)
     if len(notes) == X.shape[1]:
@@ -75,7 +92,7 @@ def without_recodings(
 ) -> tuple[Schema, Floats, list[str]]:
     """Leave out the columns that are the target under other names. They are only mentioned if they
     are to be kept, or if there is no other feature."""
-    insisted = {*schema.categorical, *schema.numeric}
+    insisted = {*schema.categorical, *schema.numeric, *schema.text}
     found = {
         j: feature
         for j, feature in enumerate(schema.features_)
@@ -131,7 +148,7 @@ def _without(schema: Schema, X: Floats, columns: Collection[int]) -> tuple[Schem
 
 
 def _left_out(feature: Feature, reason: str) -> str:
-    key = "categorical" if feature.kind == "text" else "numeric"
+    key = "numeric" if feature.kind != "text" else "text" if feature.has_words else "categorical"
     return f"Left out column {feature.name!r}: {reason}. To keep it, name it in {key}=."
 
 
@@ -148,6 +165,13 @@ def _is_identifier(feature: Feature, values: Floats, is_unnamed_first: bool) -> 
         return False
     is_consecutive = bool(np.median(np.diff(distinct)) == 1)
     return feature.kind == "text" or is_index or is_consecutive or _is_named_id(feature.name)
+
+
+def _is_free_text(cells: pd.Series) -> bool:
+    """Return whether most cells have several words, and differ in more than their digits."""
+    have_words = np.mean(pc.match_substring_regex(pa.array(cells), SEVERAL_WORDS)) > 0.5
+    patterns = cells.str.replace(r"\d+", "", regex=True).value_counts(normalize=True)
+    return bool(have_words and patterns.max() <= 0.5)
 
 
 def _is_named_id(name: str) -> bool:

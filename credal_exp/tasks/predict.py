@@ -12,7 +12,7 @@ from pydantic import create_model
 
 from credal_exp.cache import Arrays
 from credal_exp.copies import row_ids
-from credal_exp.credal.arrays import Bools, Floats
+from credal_exp.credal.arrays import Bools, Features
 from credal_exp.credal.ties import TIE
 from credal_exp.datasets.dataset import Conventions, Dataset
 from credal_exp.datasets.user_tables import NewRows, new_rows_of, read_new_rows
@@ -154,10 +154,10 @@ def prediction_tables(
     }
 
 
-def worth_labelling(X: Floats, labelled: Bools) -> Bools:
+def worth_labelling(X: Features, labelled: Bools) -> Bools:
     """Mark the rows that have no label, but only the first of any that are equal."""
     wanted = ~labelled
-    wanted[wanted] = ~pd.Series(row_ids(X.reshape(len(X), -1))[wanted]).duplicated()
+    wanted[wanted] = ~pd.Series(row_ids(np.asarray(X).reshape(len(X), -1))[wanted]).duplicated()
     return wanted
 
 

@@ -47,6 +47,10 @@ def table(iris):
         sepal=iris.sepal.mask(random.random(150) < 0.1),
         bed=random.choice(["north", "süd", None], 150),
         picked=pd.Timestamp("2020-01-01") + pd.to_timedelta(random.integers(90, size=150), "D"),
+        note=[
+            f"{name[:3]} seen by the {word} gate"
+            for name, word in zip(iris.species, random.integers(200, size=150), strict=True)
+        ],
         species=iris.species,
     )
 
@@ -157,10 +161,17 @@ def test_models_of_format_1_still_give_their_predictions(run, name):
     assert_frame_equal(pd.read_csv("out/predictions.csv")[expected.columns], expected, atol=1e-5)
 
 
+def test_many_categories_of_format_1_keep_their_shared_indicator_and_their_order(run):
+    folder = STORED / "postcodes"
+    run("task=predict", f"task.from={folder}", f"task.input={folder / 'new.csv'}")
+    expected = pd.read_csv(folder / "predictions.csv")
+    assert_frame_equal(pd.read_csv("out/predictions.csv")[expected.columns], expected, atol=1e-5)
+
+
 def stored(name):
-    with np.load(STORED / name / "model.npz") as arrays:
-        record = json.loads((STORED / name / "model.json").read_text())
-        return record | {"model": from_format_1(record["model"])}, dict(arrays)
+    with np.load(STORED / name / "model.npz") as file:
+        record, arrays = json.loads((STORED / name / "model.json").read_text()), dict(file)
+    return record | {"model": from_format_1(record["model"], arrays)}, arrays
 
 
 @pytest.mark.parametrize("file", ["model.json", "model.npz"])
@@ -270,7 +281,7 @@ def test_nothing_is_unpacked_beyond_the_size_of_the_files(change, tmp_path, monk
 def test_conformal_sets_of_format_1_always_hold_the_best_class():
     rule = {"is": "best class", "distance": {"is": "sqe"}, "costs": None, "weights": None}
     tree = {"is": "conformal", "rule": rule, "levels": [0.0], "thresholds": [0.1, 0.5]}
-    assert from_format_1(tree)["always_best"]
+    assert from_format_1(tree, {})["always_best"]
     scores, thresholds = np.array([[0.2, 0.3]]), np.array(tree["thresholds"])
     sets = [Conformal(None, [], thresholds, always).within(scores) for always in (True, False)]
     assert_array_equal(sets, [[[True, True]], [[False, True]]])

@@ -15,6 +15,7 @@ from credal_exp import load_run
 from credal_exp.run.csv_files import read_csv, write_csv
 from credal_exp.schema import table as limits
 from credal_exp.schema.encoding import Encoding
+from credal_exp.schema.features import Feature
 from tests.helpers import QUICK, load
 
 
@@ -259,7 +260,9 @@ def test_fifteen_rows_and_a_class_with_one_row(run, messy, task):
 def test_the_encoder_learns_from_its_training_rows_alone():
     train = np.array([[1, 5], [3, 7], [np.nan, 7], [8, 7]])
     new = np.array([[np.nan, 5], [100, 6]])
-    assert Encoding.of(train, (1,))(new).tolist() == [[3, 1, 0, 1], [100, 0, 0, 0]]
+    encode = Encoding.of(train, [Feature("size"), Feature("colour", "text")])
+    assert encode(train)[:, 2].tolist() == [0, 1, 1, 1]
+    assert encode(new).tolist() == [[3, 1, 0], [100, 0, 0]]
 
 
 def test_a_feature_on_a_tiny_scale_is_still_learned_from(run, iris):
@@ -398,7 +401,7 @@ def test_a_bad_arff_row_with_a_per_cent_sign_is_named(refusal, row):
 
 def test_only_a_line_feed_ends_an_arff_row(run):
     head = "@relation r\n@attribute x string\n@attribute y {a,b}\n@data\n"
-    data = saved(head + "'p\x85q',a\n'r\fs',b\n'r\fs',a\n" * 4, "t.arff")
+    data = saved(head + "'p\x85q',a\n'r\fs',b\n'r\fs',a\n" * 5, "t.arff")
     assert data.schema.features_[0].categories == ("p\x85q", "r\fs")
 
 
@@ -430,7 +433,7 @@ def test_arff_with_dates_and_integers_that_are_not(run):
 
 
 def test_backslash_escapes(run):
-    data = saved("name,x,y\n" + 'a\\,b,1,p\n"say \\"c\\"",2,q\n' * 3 + "a\\,b,3,q\n" * 6)
+    data = saved("name,x,y\n" + 'a\\,b,1,p\n"say \\"c\\"",2,q\n' * 5 + "a\\,b,3,q\n" * 6)
     assert data.schema.features_[0].categories == ("a,b", 'say "c"')
 
 

@@ -26,7 +26,6 @@ from credal_exp import (
 from credal_exp.datasets.user_tables import read_new_rows
 from credal_exp.errors import UserError
 from credal_exp.options.reading import ReadOptions
-from credal_exp.schema.features import UNSEEN
 from credal_exp.schema.schema import Schema
 from credal_exp.tasks.folds import training_on
 from tests.helpers import QUICK, load
@@ -239,7 +238,7 @@ def test_nan_in_a_nullable_column_is_a_gap(kind):
 
 
 def test_categories_match_by_value_and_surprises_are_counted(run):
-    train = "doors,wet,size,y\n" + "2,True,1,a\n3,False,2,b\n01,False,3,b\n" * 4
+    train = "doors,wet,size,y\n" + "2,True,1,a\n3,False,2,b\n01,False,3,b\n" * 5
     new = new_rows(train, "doors,wet,size\n2.0,1,\n1,0,5\n9,x,\n", categorical=["doors", "wet"])
     doors, wet, _ = (
         feature.categories
@@ -374,4 +373,4 @@ def test_periods_are_dates():
 def test_another_spelling_matches_a_category_only_if_it_leaves_one(run):
     train = "gene,y\n" + "Aa,a\naa,b\nwild type,a\n" * 6
     rows = new_rows(train, "gene\naa\nAA\nWild\xa0Type.\n")
-    assert rows.X[:, 0].tolist() == [1, UNSEEN, 2]
+    assert rows.X[[0, 2], 0].tolist() == [1, 2] and rows.X[1, 0] < 0

@@ -5,21 +5,31 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
 from credal_exp.credal.arrays import Features, Floats, Ints
-from credal_exp.credal.pooling import Pooling, fit_pooling
+from credal_exp.credal.pooling import Pooling, adds_to, fit_pooling
 from credal_exp.ensembles.forest.compiled import tree_seeds
 from credal_exp.ensembles.interface import Abilities, Ensemble, FittedEnsemble
+from credal_exp.ensembles.pool.boosting import fit_boosted_trees, is_worth_trying
 from credal_exp.ensembles.pool.forecasters import quiet_logistic
-from credal_exp.ensembles.pool.learners import LEARNERS, Fit, Forecaster, LearnerInput
+from credal_exp.ensembles.pool.learners import (
+    LEARNERS,
+    WORDS,
+    Boosting,
+    Fit,
+    Forecaster,
+    Learner,
+    LearnerInput,
+)
 from credal_exp.ensembles.pool.views import Space, Views
-from credal_exp.splitting import INDEPENDENT, Dependence, Sample, Splits, sample_of
+from credal_exp.splitting import INDEPENDENT, Dependence, Sample, Splits, TrainTest, sample_of
 from credal_exp.threads import counted, map_in_threads, mapped, on_jobs, own_threads_only
+from credal_exp.words import WithText, numbers_of
 
 MEMBERS, TREES = 40, 100
 FOLDS = 5
@@ -39,7 +49,7 @@ class Pool(Ensemble):
 
     @property
     def abilities(self) -> Abilities:
-        return Abilities(holds_rows_out=True, takes_gaps=False)
+        return Abilities(holds_rows_out=True, takes_gaps=False, takes_text=True)
 
     def grow(
         self, X: Features, y: Ints, classes: NDArray[Any], dependence: Dependence = INDEPENDENT
@@ -50,7 +60,8 @@ class Pool(Ensemble):
             return self._grown(X, y, len(classes), dependence)
 
     def _grown(self, X: Features, y: Ints, n_classes: int, dependence: Dependence) -> "FittedPool":
-        seed, *seeds = tree_seeds(self.random_state, 1 + len(LEARNERS)).tolist()
+        learners = (*LEARNERS, WORDS) if isinstance(X, WithText) else LEARNERS
+        seed, *seeds = tree_seeds(self.random_state, 2 + len(learners)).tolist()
         splits = Splits(FOLDS, seed, dependence=dependence)
         learned = places = np.arange(len(y))
         if splits.allow_out_of_bag(y):  # a few copies are not learned again, which saves the folds
@@ -62,7 +73,8 @@ class Pool(Ensemble):
         sample = sample_of(y[learned], min(SAMPLE_ROWS, SAMPLE_VALUES // max(n_classes, width)))
         space = Space.of(X[sample.rows], len(learned), seed)
         rows = Rows(X, y[learned], n_classes, sample.rows, space)
-        forecasters, held_out = Fitter(seed, seeds, self.n_estimators).fit(rows, splits)
+        fitter = Fitter(learners, seed, seeds, self.n_estimators)
+        views, forecasters, held_out = fitter.fit(rows, splits, sample.weights)
 
         # Each row is scored by the forecasts of its original, if those are known.
         is_known = ~np.isnan(held_out[:, :, 0]).any(axis=1)
@@ -75,10 +87,7 @@ class Pool(Ensemble):
             Splits(FOLDS, seed, dependence=dependence.part(scored)),
             self.denoise,
         )
-        views = tuple(learner.view for learner in LEARNERS)
-        return FittedPool(
-            rows.space, views, tuple(forecasters), evidence.pooling(slice(None)), evidence
-        )
+        return FittedPool(rows.space, views, forecasters, evidence.pooling(slice(None)), evidence)
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,46 +190,98 @@ class Rows:
         space = Space.of(X[sample], len(rows), seed) if self.are_few and len(sample) else self.space
         return Rows(X, self.y[rows], self.n_classes, sample, space)
 
+    def as_new(self, X: Features) -> Features:
+        """Return held-out rows as an encoding of these rows alone would give them. That has no
+        indicator of a value that only a held-out group, say, has."""
+        if issparse(X):
+            return X
+        X, own = X.copy(), numbers_of(self.X)
+        is_constant = own.min(axis=0) == own.max(axis=0)
+        numbers_of(X)[:, is_constant] = own[0, is_constant]
+        return X
+
+
+class FittedLearners(NamedTuple):
+    """E forecasters, their views, and their (n, E, K) `held_out` forecasts of a sample, or NaN."""
+
+    views: tuple[str, ...]
+    forecasters: tuple[Forecaster, ...]
+    held_out: Floats
+
 
 @dataclass(frozen=True)
 class Fitter:
-    """Fits the learners. It has a seed for spaces, one for each learner, and a forest's size."""
+    """Fits `learners`. It has a seed for spaces, one for each learner and a last one for boosting,
+    and a forest's size."""
 
+    learners: Sequence[Learner]
     seed: int
     seeds: Sequence[int]
     n_trees: int
 
-    def fit(self, rows: Rows, splits: Splits) -> tuple[list[Forecaster], Floats]:
-        """Return the E forecasters, and their (n, E, K) held-out forecasts of the sample, or NaN.
+    def fit(self, rows: Rows, splits: Splits, weights: Floats) -> FittedLearners:
+        """Fit the learners, and boosted trees too if the first fold shows a gain from those."""
+        folds = splits.enough_folds(rows.X, rows.y)
+        are_independent = splits.dependence.are_independent
+        fitted = self._fit_with_folds(rows, folds, are_independent)
+        if not folds or not (trial := self._try_boosting(rows, folds[0], fitted.held_out, weights)):
+            return fitted
+        learner, places, forecasts = trial
+        booster = replace(self, learners=[learner], seeds=self.seeds[-1:])
+        views, forecasters, held_out = booster._fit_with_folds(rows, folds[1:], are_independent)
+        held_out[places, 0] = forecasts
+        held_out = np.concatenate([fitted.held_out, held_out], axis=1)
+        return FittedLearners(fitted.views + views, fitted.forecasters + forecasters, held_out)
 
-        A learner that can leave a row out by itself does, where that is honest. Others get folds.
-        """
-        held_out = np.full((len(rows.sample), len(LEARNERS), rows.n_classes), np.nan)
-        are_independent = splits.dependence.units is None and splits.dependence.times is None
+    def _try_boosting(
+        self, rows: Rows, fold: TrainTest, others: Floats, weights: Floats
+    ) -> tuple[Boosting, Ints, Floats] | None:
+        """Return the learner, some places in the sample and its held-out forecasts of those, if it
+        adds to the `others`' forecasts."""
+        is_known = ~np.isnan(others[:, :, 0]).any(axis=1)
+        train = np.isin(rows.sample, fold[0])
+        test = np.flatnonzero(np.isin(rows.sample, fold[1]) & is_known)
+        y, K = rows.y[rows.sample], rows.n_classes
+        if not is_worth_trying(y[train], y[test], K):
+            return None
+        X = rows.sampled.plain
+        trees, rounds = fit_boosted_trees(X[train], y[train], K, self.seeds[-1], (X[test], y[test]))
+        forecasts = trees.mean(X[test])
+        if not adds_to(others[test], forecasts, y[test], weights[test]):
+            return None
+        return Boosting("plain", rounds), test, forecasts
+
+    def _fit_with_folds(
+        self, rows: Rows, folds: list[TrainTest], are_independent: bool
+    ) -> FittedLearners:
+        """A learner that can leave a row out by itself does, where that is honest. Others get
+        folds."""
+        held_out = np.full((len(rows.sample), len(self.learners), rows.n_classes), np.nan)
+        views, every = tuple(learner.view for learner in self.learners), range(len(self.learners))
         in_folds = [
             e
-            for e, learner in enumerate(LEARNERS)
+            for e, learner in enumerate(self.learners)
             if not (learner.leaves_out and are_independent)
             or (rows.are_few and learner.view != "plain")
         ]
-        every, folds = range(len(LEARNERS)), splits.enough_folds(rows.X, rows.y)
         fitted = self._fit_all(every, rows, leave_out=set(every) - set(in_folds))
         for e, (_, own) in fitted.items():
             held_out[:, e] = np.nan if own is None else own
         for train, test in counted(folds, "folds"):
             part, places = rows.part(train, self.seed), np.flatnonzero(np.isin(rows.sample, test))
-            seen = Views(part.space, rows.X[rows.sample[places]])
+            X = rows.X[rows.sample[places]]
+            seen = Views(part.space, X if are_independent else part.as_new(X))
             wanted = in_folds if len(part.sample) and len(places) else []
             for e, (forecaster, _) in self._fit_all(wanted, part, leave_out=()).items():
-                held_out[places, e] = forecaster.mean(getattr(seen, LEARNERS[e].view))
-        return [fitted[e][0] for e in every], held_out
+                held_out[places, e] = forecaster.mean(getattr(seen, views[e]))
+        return FittedLearners(views, tuple(fitted[e][0] for e in every), held_out)
 
     def _fit_all(
         self, chosen: Sequence[int], rows: Rows, leave_out: Collection[int]
     ) -> dict[int, Fit]:
         """Fit some learners. A forest shares its trees out among any threads, so forests go one by
         one, and then the others side by side."""
-        forests = [e for e in chosen if LEARNERS[e].takes_all_rows]
+        forests = [e for e in chosen if self.learners[e].takes_all_rows]
         others = [e for e in chosen if e not in forests]
         fitted = {e: self._fit(e, rows, e in leave_out) for e in counted(forests, "forests")}
         with quiet_logistic():
@@ -228,7 +289,7 @@ class Fitter:
             return fitted | dict(zip(others, fits, strict=True))
 
     def _fit(self, e: int, rows: Rows, leave_out: bool) -> Fit:
-        learner, places = LEARNERS[e], np.arange(len(rows.sample))
+        learner, places = self.learners[e], np.arange(len(rows.sample))
         views, y = rows.sampled, rows.y[rows.sample]
         if learner.takes_all_rows:
             views, y, places = rows.all, rows.y, rows.sample

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from scipy.linalg import cholesky, solve_triangular
 from scipy.special import softmax
 from sklearn.exceptions import ConvergenceWarning
@@ -20,6 +21,7 @@ from sklearn.linear_model import LogisticRegression
 from credal_exp.credal.arrays import Features, Floats, Ints
 from credal_exp.ensembles.nearness import squared_distances
 from credal_exp.threads import map_in_threads
+from credal_exp.words import WordWeights, fit_weights
 
 LANDMARKS = 512
 JITTER = 1e-7  # equal landmarks would make the system singular
@@ -28,6 +30,7 @@ UNSEEN = -1e6  # the log probability of a class that has no training row
 # towards the identity, and a class's own towards the common one.
 TOWARDS_IDENTITY, TOWARDS_COMMON = 0.1, 0.5
 MOST_DIMENSIONS, MOST_VALUES = 64, 1 << 20  # of the classes' own covariances
+ON_WORDS = {"solver": "sag", "max_iter": 10, "C": 4, "random_state": 0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +100,18 @@ class Linear:
 
 
 @dataclass(frozen=True, eq=False)
+class WordLogistic:
+    """The softmax of the weights of a row's `words`, and `offsets`."""
+
+    words: WordWeights
+    offsets: Floats
+
+    def mean(self, text: pa.Table) -> Floats:
+        """Return (n, K) probabilities."""
+        return softmax(self.words(text) + self.offsets, axis=1)
+
+
+@dataclass(frozen=True, eq=False)
 class Quadratic:
     """A normal distribution for each class, on the first D features. Class k's is standard after
     x @ `whiteners[:, k]` − `centres[k]`; those are (D, K, D) and (K, D)."""
@@ -123,20 +138,34 @@ def quiet_logistic() -> Iterator[None]:
         yield
 
 
-def fit_logistic(X: Features, y: Ints, n_classes: int) -> Linear:
+def fit_logistic(X: Features, y: Ints, n_classes: int, **settings: Any) -> Linear:
     """Return multinomial logistic regression with a ridge penalty."""
     coefficients, offsets = np.zeros((X.shape[1], n_classes)), _log_shares(y, n_classes)
     if len(present := np.unique(y)) > 1:
-        fitted = LogisticRegression(max_iter=50, tol=1e-3).fit(X, y)
+        fitted = LogisticRegression(**{"max_iter": 50, "tol": 1e-3} | settings).fit(X, y)
         scored = present[-len(fitted.coef_) :]  # of two classes, the first scores 0
         offsets[present] = 0
         coefficients[:, scored], offsets[scored] = fitted.coef_.T, fitted.intercept_
     return Linear(coefficients, offsets)
 
 
-def fit_linear_discriminant(X: Floats, y: Ints, n_classes: int) -> Linear:
+def fit_word_logistic(text: pa.Table, y: Ints, n_classes: int) -> WordLogistic:
+    """Return logistic regression on the words of some columns, and on their pieces."""
+    offsets = _log_shares(y, n_classes)
+
+    def coefficients(bags: Features, rows: slice) -> Floats:
+        fitted = fit_logistic(bags, y[rows], n_classes, **ON_WORDS)
+        offsets[:] = fitted.offsets
+        return fitted.coefficients
+
+    return WordLogistic(fit_weights(text, n_classes, coefficients), offsets)
+
+
+def fit_linear_discriminant(
+    X: Floats, y: Ints, n_classes: int, shrinkage: float = TOWARDS_IDENTITY
+) -> Linear:
     """Return the model of normal classes with one common covariance."""
-    means, common = _means_and_covariance(X, y, n_classes)
+    means, common = _means_and_covariance(X, y, n_classes, shrinkage)
     coefficients: Any = np.linalg.solve(common, means.T)
     return Linear(
         coefficients, _log_shares(y, n_classes) - (means.T * coefficients).sum(axis=0) / 2
@@ -146,7 +175,7 @@ def fit_linear_discriminant(X: Floats, y: Ints, n_classes: int) -> Linear:
 def fit_quadratic_discriminant(X: Floats, y: Ints, n_classes: int) -> Quadratic:
     """Return the model of normal classes, each with a covariance of its own."""
     X = X[:, : min(MOST_DIMENSIONS, int(np.sqrt(MOST_VALUES / n_classes)))]
-    means, common = _means_and_covariance(X, y, n_classes)
+    means, common = _means_and_covariance(X, y, n_classes, TOWARDS_IDENTITY)
     imagined, counts = TOWARDS_COMMON * X.shape[1], np.bincount(y, minlength=n_classes)
     gaps = np.split((X - means[y])[np.argsort(y, kind="stable")], counts.cumsum()[:-1])
     roots = np.linalg.cholesky([(g.T @ g + imagined * common) / (len(g) + imagined) for g in gaps])
@@ -158,10 +187,12 @@ def fit_quadratic_discriminant(X: Floats, y: Ints, n_classes: int) -> Quadratic:
     )
 
 
-def _means_and_covariance(X: Floats, y: Ints, n_classes: int) -> tuple[Floats, Floats]:
+def _means_and_covariance(
+    X: Floats, y: Ints, n_classes: int, shrinkage: float
+) -> tuple[Floats, Floats]:
     members = y == np.arange(n_classes)[:, None]
     means = members @ X / np.maximum(members.sum(axis=1, keepdims=True), 1)
-    gaps, imagined = X - means[y], TOWARDS_IDENTITY * X.shape[1]
+    gaps, imagined = X - means[y], shrinkage * X.shape[1]
     return means, (gaps.T @ gaps + imagined * np.eye(X.shape[1])) / (len(X) + imagined)
 
 

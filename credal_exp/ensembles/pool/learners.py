@@ -10,8 +10,16 @@ from credal_exp.credal.arrays import Features, Floats, Ints
 from credal_exp.ensembles.forest.compiled import CompiledForest
 from credal_exp.ensembles.forest.growing import NO_DRAWS
 from credal_exp.ensembles.pool import forecasters
+from credal_exp.ensembles.pool.boosting import BoostedTrees, fit_boosted_trees
 
-Forecaster = CompiledForest | forecasters.KernelRidge | forecasters.Linear | forecasters.Quadratic
+Forecaster = (
+    CompiledForest
+    | forecasters.KernelRidge
+    | forecasters.Linear
+    | forecasters.Quadratic
+    | forecasters.WordLogistic
+    | BoostedTrees
+)
 Fit = tuple[Forecaster, Floats | None]
 
 ROWS_FOR_EACH_LEAF_ROW = 1 << 16  # beyond that many rows leaves grow, and a forest's size does not
@@ -88,6 +96,19 @@ class Parametric(Learner):
         return self.function(given.X, given.y, given.n_classes), None
 
 
+@dataclass(frozen=True)
+class Boosting(Learner):
+    """So many `rounds` of boosted trees."""
+
+    rounds: int
+
+    leaves_out = False
+
+    def fit(self, given: LearnerInput, rows: Ints | None) -> Fit:
+        return fit_boosted_trees(*given[:4], stop=self.rounds)[0], None
+
+
+WORDS = Parametric("text", forecasters.fit_word_logistic)  # it joins where rows have text
 LEARNERS: tuple[Learner, ...] = (
     Trees("plain", leaf=1),
     Trees("plain", leaf=5),

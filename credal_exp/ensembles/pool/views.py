@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 from scipy.sparse import csr_array, issparse
 from sklearn.utils.extmath import randomized_svd
 
 from credal_exp.credal.arrays import Features, Floats, Ints
 from credal_exp.ensembles.nearness import Standardiser, without_wild_cells
 from credal_exp.threads import map_in_threads
+from credal_exp.words import numbers_of
 
 DIRECTIONS = 48
 MOST_AXES = 256
@@ -40,6 +42,7 @@ class Space:
     @classmethod
     def of(cls, X: Features, n_rows: int, seed: int) -> "Space":
         """Return the space of a sample `X` of `n_rows` training rows."""
+        X = numbers_of(X)
         standardiser, columns = Standardiser.of(without_wild_cells(X)), np.arange(X.shape[1])
         if issparse(X):
             commonest = np.argsort(-csr_array(X).count_nonzero(axis=0), kind="stable")
@@ -64,7 +67,17 @@ class Views:
     """Some rows, in each form. A form is computed on first use."""
 
     space: Space
-    X: Features
+    rows: Features
+
+    @property
+    def X(self) -> Features:
+        """Their numbers."""
+        return numbers_of(self.rows)
+
+    @property
+    def text(self) -> pa.Table:
+        """The cells of the columns that are read by their words."""
+        return self.rows.text
 
     @cached_property
     def plain(self) -> Floats:
@@ -107,14 +120,15 @@ class Views:
         """The random directions, along which trees can split where single features serve badly."""
 
         def block(rows: slice) -> Floats:
-            own = self if rows.stop >= self.X.shape[0] and not rows.start else self.part(rows)
+            is_all = rows.stop >= self.X.shape[0] and not rows.start
+            own = self if is_all else Views(self.space, self.X[rows])
             return (own.whitened @ self.space.directions).astype(np.float32)
 
         return map_in_threads(block, self.X.shape[0], MOST_AXES, 1 << 22)
 
     def part(self, rows: slice | Ints) -> "Views":
         """Return some of the rows."""
-        return Views(self.space, self.X[rows])
+        return Views(self.space, self.rows[rows])
 
 
 def _ramps(Z: Floats) -> tuple[Ints, Floats]:

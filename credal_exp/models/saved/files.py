@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
+import pandas as pd
 
 from credal_exp.cache import Arrays
 from credal_exp.drafts import Moves, claimed, draft_in
@@ -18,6 +19,7 @@ from credal_exp.errors import UserError
 from credal_exp.models.base import SetClassifier
 from credal_exp.models.saved.format import FORMAT, Saved
 from credal_exp.models.saved.packing import SAVABLE, from_format_1, pack, unpack_model
+from credal_exp.schema.table import Table
 
 TEXT, ARRAYS = "model.json", "model.npz"
 SAVING_SECONDS = 60  # how long a save waits for another one
@@ -133,11 +135,11 @@ def _read(folder: Path) -> Saved:
             )
         if record["digest"] != _digest(record["model"], file):
             raise _Mismatch(f"{TEXT} or {ARRAYS} has changed since they were saved")
-        tree = from_format_1(record["model"]) if record["format"] == 1 else record["model"]
-        _check_size(tree, file, text.tell() + file.tell())
+        _check_size(record["model"], file, text.tell() + file.tell())
         file.seek(0)
         with np.load(file, allow_pickle=False) as stored:
             arrays = dict(stored)
+    tree = from_format_1(record["model"], arrays) if record["format"] == 1 else record["model"]
     try:
         return _tried(unpack_model(tree, arrays))
     except UserError as error:  # of a part, which says nothing of the folder
@@ -157,8 +159,11 @@ def _check_size(tree: Any, file: BinaryIO, limit: int) -> None:
 
 def _tried(saved: Saved) -> Saved:
     """Return the model if its parts fit each other. NumPy checks that: one row tries them all."""
-    width = saved.n_features if saved.schema is None else len(saved.schema.features_)
-    saved.model.predict_set(row := np.zeros((1, width)))
+    row: Any = np.zeros((1, saved.n_features))
+    if saved.schema is not None:
+        cells = pd.DataFrame({feature.name: ["a"] for feature in saved.schema.features_})
+        row = saved.schema.with_text(np.full(cells.shape, -2.0), Table("a row", cells))
+    saved.model.predict_set(row)
     saved.model.unfamiliarity(row)
     saved.classifier()
     return saved

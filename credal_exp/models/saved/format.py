@@ -25,9 +25,10 @@ from credal_exp.ensembles.forest.estimator import Forest
 from credal_exp.ensembles.forest.growing import Nodes
 from credal_exp.ensembles.interface import Preprocessed
 from credal_exp.ensembles.nearness import Standardiser
+from credal_exp.ensembles.pool.boosting import BoostedTrees, TreeFeatures
 from credal_exp.ensembles.pool.ensemble import FittedPool
-from credal_exp.ensembles.pool.forecasters import KernelRidge, Linear, Quadratic
-from credal_exp.ensembles.pool.learners import LEARNERS, Forecaster
+from credal_exp.ensembles.pool.forecasters import KernelRidge, Linear, Quadratic, WordLogistic
+from credal_exp.ensembles.pool.learners import LEARNERS, WORDS, Forecaster
 from credal_exp.ensembles.pool.views import Space
 from credal_exp.ensembles.training import Unchanged
 from credal_exp.models.base import SetClassifier
@@ -52,10 +53,11 @@ from credal_exp.models.saved.fields import (
 )
 from credal_exp.readers.headers import TrainingFile
 from credal_exp.schema.dates import DateStyle
-from credal_exp.schema.encoding import Encoding, Indicators, Rescaling
+from credal_exp.schema.encoding import Calendar, Encoding, Lookup, Rescaling
 from credal_exp.schema.features import Feature
 from credal_exp.schema.schema import Schema
 from credal_exp.schema.table import FileLayout
+from credal_exp.words import BUCKETS, WordWeights
 
 NAMES = {
     CalibratedSetClassifier: "calibrated",
@@ -67,7 +69,8 @@ FORMAT = 2
 # The fields that format 1 lacks, with the values that its models predicted by.
 SINCE_FORMAT_2: dict[str, dict[str, Any]] = {
     "saved model": {"columns": None, "left_out": []},
-    "feature": {"clocks": ["h:m", "h:m:s"]},
+    "feature": {"clocks": ["h:m", "h:m:s"], "rare_share": 0.0, "has_words": False},
+    "encoding": {"dates": [], "words": None},
     "dates": {"offsets": None},
     "pooling": {"smoothing": 0.005},
     "conformal": {"always_best": True},
@@ -141,7 +144,7 @@ class Saved:
 
 
 def _are_trees(nodes: Nodes, sizes: Sizes) -> bool:
-    """Return whether every path goes forward to a leaf, and every leaf has a distribution."""
+    """Return whether every path goes forward to a leaf, and every leaf has values."""
     places, is_leaf, starts = np.arange(len(nodes.link)), nodes.feature < 0, nodes.starts
     return bool(
         len(nodes.roots)
@@ -150,17 +153,25 @@ def _are_trees(nodes: Nodes, sizes: Sizes) -> bool:
         and (np.diff(starts) > 0).all()
         and (nodes.shares.shape[1] == 1 or nodes.shares.shape == (len(nodes.size), sizes["K"]))
         and int(nodes.first_class.max()) + nodes.shares.shape[1] <= sizes["K"]
-        and np.allclose(np.add.reduceat(nodes.shares.sum(axis=1), starts[:-1]), 1)
     )
 
 
 def _is_forest(forest: CompiledForest, sizes: Sizes) -> bool:
-    return forest.n_classes == sizes["K"] and forest.nodes.feature.max() < forest.n_features
+    nodes, sums = forest.nodes, forest.nodes.shares.sum(axis=1)
+    are_shares = nodes.shares.min() >= 0 and np.allclose(
+        np.add.reduceat(sums, nodes.starts[:-1]), 1
+    )
+    return are_shares and forest.n_classes == sizes["K"] and nodes.feature.max() < forest.n_features
+
+
+def _is_boosted(boosted: BoostedTrees, sizes: Sizes) -> bool:
+    features = boosted.features
+    return bool(boosted.trees.feature.max() < features.n_cut + features.directions.shape[1])
 
 
 def _is_pool(pool: FittedPool, sizes: Sizes) -> bool:
     (M, columns), E = pool.pooling.factors.shape, len(pool.pooling.weights)
-    is_known = set(pool.views) <= {learner.view for learner in LEARNERS}
+    is_known = set(pool.views) <= {learner.view for learner in (*LEARNERS, WORDS)}
     return is_known and M > 0 and len(pool.views) == len(pool.forecasters) == E == columns - 1
 
 
@@ -227,6 +238,8 @@ KINDS: dict[str, Kind] = {
             "in_per_cent": bool,
             "clocks": TEXTS,
             "dates": DateStyle,
+            "rare_share": FRACTION,
+            "has_words": bool,
         },
     ),
     "dates": Kind(
@@ -253,22 +266,23 @@ KINDS: dict[str, Kind] = {
             "exponents": indices("C", 2000, -2000),
         },
     ),
-    "indicators": Kind(
-        Indicators,
-        {
-            "column": number(0, HUGE),
-            "places": indices("V", "V", -1),
-            "order": indices("O", "V", -2),
-        },
+    "lookup": Kind(
+        Lookup,
+        {"column": int, "codes": floats("V"), "table": Array(np.float32, "R D")},
+        lambda lookup, _: len(lookup.table) == len(lookup.codes) + 1,
     ),
+    "calendar": Kind(Calendar, {"column": int, "offset": number(-2, 2), "parts": TEXTS}),
+    "words": Kind(WordWeights, {"buckets": indices("V", BUCKETS - 1), "weights": floats("V D")}),
     "encoding": Kind(
         Encoding,
         {
-            "numbers": indices("N"),
+            "numbers": indices("P"),
             "rescaling": Rescaling,
             "medians": floats("N", -ANY, ANY),
             "gapped": indices("G", "N"),
-            "text": several(Indicators),
+            "text": several(Lookup),
+            "dates": several(Calendar),
+            "words": WordWeights | None,
         },
     ),
     # From numbers to members
@@ -295,7 +309,7 @@ KINDS: dict[str, Kind] = {
             "gaps_go_left": Array(np.bool_, "N"),
             "starts": indices("S"),
             "first_class": Array(np.uint32, "lines"),
-            "shares": floats("lines width", 0, 1),
+            "shares": floats("lines width"),
             "size": floats("leaves", 1),
         },
         _are_trees,
@@ -332,6 +346,21 @@ KINDS: dict[str, Kind] = {
         },
     ),
     "linear": Kind(Linear, {"coefficients": floats("P K"), "offsets": floats("K")}),
+    "word logistic": Kind(WordLogistic, {"words": WordWeights, "offsets": floats("K")}),
+    "tree features": Kind(
+        TreeFeatures,
+        {
+            "columns": indices("C"),
+            "n_cut": int,
+            "scales": floats("C", 5e-324, ANY),
+            "directions": floats("C D"),
+        },
+    ),
+    "boosted trees": Kind(
+        BoostedTrees,
+        {"features": TreeFeatures, "trees": Nodes, "offsets": floats("K")},
+        _is_boosted,
+    ),
     "quadratic": Kind(
         Quadratic, {"whiteners": floats("D K D"), "centres": floats("K D"), "offsets": floats("K")}
     ),

@@ -22,6 +22,7 @@ from credal_exp.models.saved.format import (
     SINCE_FORMAT_2,
     Saved,
 )
+from credal_exp.schema.encoding import GAP, Lookup
 
 NAMES = {kind.cls: name for name, kind in KINDS.items()}
 SAVABLE = (
@@ -66,14 +67,32 @@ def unpack_model(tree: Any, arrays: Arrays) -> Saved:
     return saved
 
 
-def from_format_1(tree: Any) -> Any:
-    """Return a tree of format 1 in today's format."""
+def from_format_1(tree: Any, arrays: Arrays) -> Any:
+    """Return a tree of format 1 in today's format, and add any arrays that it needs."""
     if isinstance(tree, list):
-        return [from_format_1(each) for each in tree]
+        return [from_format_1(each, arrays) for each in tree]
     if not isinstance(tree, dict):
         return tree
-    fields = {RENAMED_IN_FORMAT_2.get(key, key): from_format_1(each) for key, each in tree.items()}
+    fields = {
+        RENAMED_IN_FORMAT_2.get(k, k): from_format_1(each, arrays) for k, each in tree.items()
+    }
+    if tree["is"] == "encoding":
+        fields["text"] = pack(_as_lookups(tree["text"], arrays), arrays)
     return fields | SINCE_FORMAT_2.get(tree["is"], {})
+
+
+def _as_lookups(columns: list[Any], arrays: Arrays) -> list[Lookup]:
+    """Format 1 gave a text column up to 33 indicators, and after all of those any sorted `order`.
+    Its arrays have an entry for a gap, one for an unseen category, and then one for each code."""
+    indicators, orders = [], []
+    for each in columns:
+        places, order = (arrays[each[name]["name"]] for name in ("places", "order"))
+        codes, entries = np.arange(GAP, len(places) - 2.0), [0, *range(2, len(places)), 1]
+        table = places[entries, None] == np.arange(33)[: places.max() + 1]
+        indicators.append(Lookup(each["column"], codes, table.astype(np.float32)))
+        if len(order):
+            orders.append(Lookup(each["column"], codes, order[entries, None].astype(np.float32)))
+    return indicators + orders
 
 
 def _parameter(value: Any, arrays: Arrays) -> Any:
