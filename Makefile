@@ -34,9 +34,15 @@ reproduce-all: install
 reproduce-quick: install
 	$(BIN)/python scripts/reproduce.py --quick
 
-bench: $(VENV)/has-bench $(VENV)/has-deep
+bench: $(VENV)/has-bench $(VENV)/has-deep $(VENV)/rivals/installed
 	$(INSTALL) --no-deps probly
 	$(BIN)/python -m scripts.bench $(DATA) $(ONLY)
+
+# AutoGluon needs an older pandas than the package does.
+$(VENV)/rivals/installed:
+	$(PYTHON) -m venv $(VENV)/rivals
+	$(VENV)/rivals/bin/pip install --quiet 'autogluon.tabular[lightgbm,xgboost]==1.6.3' skrub==0.11.0
+	@touch $@
 
 $(VENV)/has-core: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)

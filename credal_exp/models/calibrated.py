@@ -23,7 +23,8 @@ from credal_exp.splitting import CALIBRATION_SHARE, INDEPENDENT, Dependence, Spl
 class CalibratedSetClassifier(Ensemble, SetClassifier):
     """Set-valued predictions from a calibrated pool of forests, kernel machines and linear models.
 
-    The twelve learners' forecasts are joined by a weighted geometric mean. The weights and a bias
+    A model of words joins them if a data frame has text, and boosted trees do if held-out rows show
+    a gain. The learners' forecasts are joined by a weighted geometric mean. The weights and a bias
     for each class are fitted by likelihood, on forecasts for rows that the learners never saw. Each
     of 40 members shares out the weights anew, and their mean is the pool's probability. A row's set
     has the greatest expected utility under that.

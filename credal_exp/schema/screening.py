@@ -16,7 +16,7 @@ from credal_exp.copies import row_ids
 from credal_exp.credal.arrays import Floats, Ints
 from credal_exp.errors import UserError
 from credal_exp.schema.dates import look_like_dates
-from credal_exp.schema.features import Feature, plain_spelling
+from credal_exp.schema.features import NAMED_ROWS, Feature, plain_spelling
 from credal_exp.schema.numbers import sample_of
 from credal_exp.schema.schema import Schema
 from credal_exp.schema.table import Table, as_text
@@ -63,13 +63,10 @@ def read_features(table: Table, names: Sequence[str], given: Schema) -> TableFea
     for j, feature in enumerate(schema.features_):
         is_unnamed_first = table.layout.has_header and feature.name == "column 1"
         cells = table.cells[feature.name]
-        is_category = feature.kind == "text" and 2 * feature.rare_share < np.mean(
-            ~np.isnan(X[:, j])
-        )
-        may_go = feature.name not in insisted and cells.dtype.kind != "m" and not is_category
+        may_go = feature.name not in insisted and cells.dtype.kind != "m"
         if np.isnan(X[:, j]).all():
             notes[j] = f"Left out column {feature.name!r}: it is empty."
-        elif may_go and _is_identifier(feature, X[originals, j], is_unnamed_first):
+        elif may_go and _is_identifier(feature, X[:, j], originals, is_unnamed_first):
             reason = "it is a row number or an identifier"
             if feature.kind == "text":
                 sample = as_text(sample_of(cells[~np.isnan(X[:, j])]))
@@ -152,8 +149,12 @@ def _left_out(feature: Feature, reason: str) -> str:
     return f"Left out column {feature.name!r}: {reason}. To keep it, name it in {key}=."
 
 
-def _is_identifier(feature: Feature, values: Floats, is_unnamed_first: bool) -> bool:
-    """Return whether a column, over rows that are not copies of each other, only names them."""
+def _is_identifier(
+    feature: Feature, cells: Floats, originals: Ints, is_unnamed_first: bool
+) -> bool:
+    """Return whether a column only names the `originals`, of which other rows are copies. If it has
+    many rows for each value, those are equal for want of other columns."""
+    values = cells[originals]
     present = values[~np.isnan(values)]
     is_index = is_unnamed_first or feature.name in PANDAS_INDEX
     if len(present) < FEWEST_VALUES or 2 * len(present) <= len(values):
@@ -161,7 +162,9 @@ def _is_identifier(feature: Feature, values: Floats, is_unnamed_first: bool) -> 
     if (not is_index and (present != present.round()).any()) or _is_time(feature, present):
         return False
     distinct = np.unique(present)
-    if len(distinct) < NEARLY_ALL * len(present):
+    if len(distinct) < NEARLY_ALL * len(present) or NAMED_ROWS * len(distinct) <= np.sum(
+        ~np.isnan(cells)
+    ):
         return False
     is_consecutive = bool(np.median(np.diff(distinct)) == 1)
     return feature.kind == "text" or is_index or is_consecutive or _is_named_id(feature.name)

@@ -9,13 +9,13 @@ from threadpoolctl import threadpool_limits
 from credal_exp.datasets.downloads import DownloadError
 from credal_exp.locations import user_cache
 from credal_exp.run.workers import compile_kernels
-from scripts.bench import commands, forests, library, paper, shapes
+from scripts.bench import commands, forests, library, own_tables, paper, shapes
 from scripts.bench.measure import HEADER
 
 SECTIONS = {
     section.__name__: section
     for section in (
-        *(forests.forests, forests.threads, forests.boosted_trees),
+        *(forests.forests, forests.threads, forests.boosted_trees, own_tables.own_tables),
         *(paper.protocols, paper.tuning, paper.workers),
         *(library.representatives, library.credal_sets, library.estimators),
         *(library.prediction, library.slides, commands.tasks, commands.large_files),

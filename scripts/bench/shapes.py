@@ -79,6 +79,21 @@ ce.CalibratedSetClassifier(n_jobs=-1).fit(X, y)
 """)
 
 
+def with_text(folder: Path, rows: int, words: int = 40, categories: int = 1000):
+    X, y = table(rows, 5, 3)
+    random = np.random.default_rng(0)
+    letters = random.choice(list("abcdefghijklmnop"), (20_000, 6))
+    vocabulary = np.array(list(map("".join, letters)), object)
+    notes = (" ".join(vocabulary[(random.zipf(1.2, words) + k) % 20_000]) for k in y)
+    codes = pd.Series(random.integers(categories, size=rows)).map("C{}".format)
+    frame = pd.DataFrame(X).add_prefix("x").assign(note=list(notes), code=codes, label=y)
+    frame.to_parquet(folder / "t.parquet")
+    frame[:1000].to_parquet(folder / "new.parquet")
+    return command(
+        "task=predict", f"dataset={folder}/t.parquet", f"task.input={folder}/new.parquet"
+    )
+
+
 SHAPES = {
     "`predict` on 30 rows of {:,} columns": (wide_table, 1500),
     "`calibrated` on {:,} rows of 1,000 classes": (many_classes, 10_000),
@@ -88,6 +103,12 @@ SHAPES = {
     "`safety` with one prompt of 900 answers among {:,} short ones": (one_long_prompt, 400),
     "one curve of `sampling` in two folds of {:,} rows": (long_curves, 5000),
     "`calibrated` on {:,} rows of 20 features": (many_rows, 100_000),
+    "`predict` from {:,} rows with 40 words each": (with_text, 100_000),
+    "`predict` from 10,000 rows with {:,} words each": (lambda at, n: with_text(at, 10_000, n), 40),
+    "`predict` from 50,000 rows with {:,} categories": (
+        lambda at, n: with_text(at, 50_000, 5, n),
+        1000,
+    ),
 }
 
 

@@ -79,6 +79,11 @@ def test_an_unseen_postcode_gets_what_its_like_or_else_all_rows_would():
     assert like_a > 0.7 and like_k < 0.3 and 0.3 < like_none < 0.7
 
 
+@pytest.mark.parametrize("values", [np.arange(600) % 40, [f"P{i % 40}" for i in range(600)]])
+def test_the_only_feature_is_no_identifier_for_telling_the_distinct_rows_apart(values):
+    assert pool().fit(pd.DataFrame({"x": values}), np.arange(600) % 2).held_out_scores_["u65"] > 0.9
+
+
 def test_many_categories_leak_no_label():
     X, y = postcodes(6000, 0)[0], np.random.default_rng(1).integers(2, size=6000)
     model = pool().fit(X[:2000], y[:2000])
@@ -153,7 +158,7 @@ def test_oversampled_messages_are_copies_though_a_few_others_repeat(make):
     [
         "task=setvalued distance=sqe task.folds=2 task.tuning=oob task.coverage=0.8",
         "task=setvalued distance=sqe task.tuning=oob test=t.csv copies=natural",
-        "task=sampling task.repeats=1 task.folds=2 task.batch=40 task.scores=sm ensemble=calibrated",
+        "task=sampling task.repeats=1 task.folds=2 task.batch=40 ensemble=calibrated",
         "task=reject task.repeats=1",
         "task=predict task.input=t.csv task.model=sklearn.naive_bayes:GaussianNB",
     ],
