@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from credal_exp.credal.distances import representative as representative
     from credal_exp.credal.hulls import contamination_set as contamination_set
+    from credal_exp.credal.hulls import hull_set as hull_set
     from credal_exp.credal.hulls import quantile_set as quantile_set
     from credal_exp.credal.intervals import interval_set as interval_set
     from credal_exp.credal.scores import certainty_score as certainty_score
@@ -38,6 +39,7 @@ _HOMES = {
     "certainty_score": "credal.scores",
     "choose_answers": "safety.program",
     "contamination_set": "credal.hulls",
+    "hull_set": "credal.hulls",
     "interval_set": "credal.intervals",
     "load_model": "models.saved.files",
     "load_run": "run.stored",

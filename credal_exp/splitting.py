@@ -9,7 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit, check_cv
+from sklearn.model_selection import (
+    GroupKFold,
+    KFold,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+    TimeSeriesSplit,
+    check_cv,
+)
 from sklearn.utils import check_random_state
 
 from credal_exp.copies import copies_in
@@ -89,6 +96,7 @@ class Splits:
     """`cv` is a number of folds, or one of scikit-learn's splitters.
 
     Users' rows are often sorted by class, so folds are shuffled, unless the rows were already.
+    With `stratify`, they have about the same shares of the classes, unless they go by time.
     Whatever the splitter, a training row that is linked with a test row is left out.
     """
 
@@ -97,6 +105,7 @@ class Splits:
     shuffle: bool = True
     calibration_share: float = CALIBRATION_SHARE
     dependence: Dependence = INDEPENDENT
+    stratify: bool = False
 
     def part(self, rows: Ints) -> "Splits":
         """Return the splits of some of the rows."""
@@ -169,6 +178,11 @@ class Splits:
             )
             return [_rows_of(unit, train, test) for train, test in pairs]
         n_folds = min(int(self.cv), count)
+        if self.stratify:
+            kind = StratifiedGroupKFold if count < len(y) else StratifiedKFold
+            with warnings.catch_warnings(action="ignore"):  # of a class with fewer rows than folds
+                splitter = kind(n_folds, shuffle=True, random_state=self.random_state)
+                return [pair for pair in splitter.split(y, y, unit) if len(pair[1])]
         if count < len(y):
             splitter = GroupKFold(n_folds, shuffle=True, random_state=self.random_state)
             return splitter.split(y, groups=unit)

@@ -11,3 +11,4 @@ task:
   tuning: [cv, oob]
   extra: [calibrated]
   coverage: [0.8, 0.9, 0.95]
+  baselines: [ndc, crf, ch0]

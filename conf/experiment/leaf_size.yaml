@@ -13,3 +13,4 @@ noise: [0, 0.25]
 distance: kl
 task:
   repeats: 5
+  baselines: [ndc, crf, ch0]

@@ -6,3 +6,5 @@ defaults:
 dataset: paper
 source: authors
 noise: [0, 0.25]
+task:
+  baselines: [ndc, crf, ch0]

@@ -25,7 +25,7 @@ from credal_exp.command.groups import GROUPS, defaults_for, options_of, text_key
 from credal_exp.command.help import CONF, presets
 from credal_exp.credal.checks import unknown
 from credal_exp.credal.distances import DISTANCES
-from credal_exp.credal.rules import RULES
+from credal_exp.credal.rules import BAYES_RULES, RULES
 from credal_exp.datasets.catalogue import CATALOGUE
 from credal_exp.errors import UserError
 from credal_exp.options.own_methods import TARGET, is_own
@@ -160,7 +160,7 @@ def request(
         if key.startswith(("hydra.", "hydra/")):
             raise _not_offered(key)
     groups = {g: [*GROUPS.get(g, ()), *presets(g, config_dir)] for g in (*GROUPS, "experiment")}
-    tables = {"dataset": [*CATALOGUE], "distance": [*DISTANCES], "rule": [*RULES]}
+    tables = {"dataset": [*CATALOGUE], "distance": [*DISTANCES], "rule": [*RULES, *BAYES_RULES]}
     grammar = Grammar(text_keys(), groups | tables)
 
     def swept(pairs: dict[str, str], sweeping: bool) -> Iterator[tuple[Override, ...]]:
@@ -254,6 +254,8 @@ def _call(composed: Any, typed: Sequence[Override], resolve: bool) -> Call:
     for group, implied in options_of("task", usual["task.name"]).implied_by(given).items():
         preset[group] = implied | preset[group]
     defaults = defaults_for(preset)
+    if any(override.key == "task" for override in typed):  # the preset may be another task's
+        preset["task"] = {key: v for key, v in preset["task"].items() if key in defaults["task"]}
     config = OmegaConf.merge(defaults, preset)
     for key, value, _ in typed:
         if key not in (*GROUPS, "experiment") and _takes(defaults, preset, key):

@@ -15,6 +15,7 @@ TASK_TITLES = {
     "reject": "the reject option: Figs. 5 and 6",
     "sampling": "active learning by uncertainty sampling: Figs. 3 and 4",
     "alpha": "u65, determinacy and set size against alpha",
+    "bounds": "how often credal sets hold the true probabilities, in simulated worlds",
     "simplex": "one row's members on the simplex: Figs. 1 and 2",
     "deep": "neural ensembles on images",
     "ood": "detect unfamiliar rows: a held-out class, or other images",

@@ -74,14 +74,14 @@ def check_weights(weights: ArrayLike | None, n_members: int) -> Floats | None:
     return array / array.sum()
 
 
-def check_sets(answer: ArrayLike, shape: tuple[int, ...]) -> Bools:
-    """Return the sets that a user's method gave: booleans of a shape, and no row empty."""
+def check_sets(answer: ArrayLike, shape: tuple[int, ...], may_be_empty: bool) -> Bools:
+    """Return the sets that a user's method gave, as booleans of a shape."""
     array = np.asarray(answer)
     if array.shape != shape:
         raise ValueError(f"it must give the shape (rows, classes), {shape}, not {array.shape}")
     if array.dtype != bool and (odd := ~np.isin(array, (0, 1))).any():
         raise ValueError(f"it must give booleans, not {str(array[odd][0]).replace('nan', 'NaN')}")
-    if not array.any(axis=1).all():
+    if not (may_be_empty or array.any(axis=1).all()):
         raise ValueError("it gave an empty set; every row needs at least one class")
     return array.astype(bool, copy=False)
 

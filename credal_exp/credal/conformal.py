@@ -8,7 +8,7 @@ import numpy as np
 from credal_exp.credal.arrays import Bools, Floats, Ints, blockwise
 from credal_exp.credal.checks import check_choice, check_fraction
 from credal_exp.credal.deciders import Evidence, Fitted, HeldOut, RuleDecider, UnfittedDecider
-from credal_exp.credal.hulls import CentredMembers
+from credal_exp.credal.hulls import CentredMembers, Outputs
 from credal_exp.credal.rules import NESTED_RULES, CredalRule, Rule
 from credal_exp.credal.ties import TIE, is_best
 
@@ -36,14 +36,25 @@ class Conformal(RuleDecider):
         return sets | (is_best(-scores) & needs_best)
 
 
+@dataclass(frozen=True, eq=False)
+class TextbookConformal(Conformal):
+    """The classes within their thresholds, even if that is none. With no levels, these are the
+    least ambiguous sets (LAC) of Sadinle, Lei and Wasserman (2019)."""
+
+    def within(self, scores: Floats) -> Bools:
+        return scores <= self.thresholds + TIE
+
+
 @dataclass(frozen=True)
 class Calibration(UnfittedDecider):
     """Conformal sets of a given coverage, over `all` rows or for each `class`."""
 
-    rule: Rule
     levels: Sequence[float]
     coverage: float
     by: str = "all"
+    kind: type[Conformal] = Conformal
+
+    is_guarantee = True
 
     def __post_init__(self) -> None:
         check_fraction("coverage", self.coverage)
@@ -54,7 +65,7 @@ class Calibration(UnfittedDecider):
     def evidence(self, rows: HeldOut) -> Evidence:
         """Return the rows' nonconformities, their classes, and their groups (−1 for none)."""
 
-        def scores(members: Floats) -> Floats:
+        def scores(members: Outputs) -> Floats:
             return nonconformity(self.rule, self.rule.centred(members), self.levels)
 
         return blockwise(scores, rows.members), rows.y, rows.groups
@@ -64,7 +75,7 @@ class Calibration(UnfittedDecider):
         own, groups = scores[np.arange(len(y)), y], np.where(groups < 0, np.arange(len(y)), groups)
         parts = [y == k for k in range(n_classes)] if self.by == "class" else [y >= 0]
         found = [threshold(own[rows], groups[rows], self.coverage) for rows in parts]
-        decider = Conformal(self.rule, self.levels, np.broadcast_to(found, n_classes))
+        decider = self.kind(self.rule, self.levels, np.broadcast_to(found, n_classes))
         return Fitted(decider, (decider.within(scores), y))
 
 
@@ -93,4 +104,5 @@ def nonconformity(rule: Rule, centred: CentredMembers, levels: Sequence[float]) 
     The fraction orders the classes that enter together, and carries the nesting on past the
     widest credal set, up to all classes.
     """
-    return (~rule.path_of(centred, levels)).sum(axis=1) + (1 - centred.mean) / 2
+    left_out = (~rule.path_of(centred, levels)).sum(axis=1) if len(levels) else 0
+    return left_out + (1 - centred.mean) / 2

@@ -12,12 +12,13 @@ from credal_exp.credal.arrays import Bools, Floats, Ints, blockwise
 from credal_exp.credal.belief import IMPRECISION, LARGEST_SET, cautious_sets
 from credal_exp.credal.costs import Costs
 from credal_exp.credal.distances import Convex, SquaredEuclidean
-from credal_exp.credal.hulls import CentredMembers
+from credal_exp.credal.hulls import CentredMembers, Outputs, concatenated
 from credal_exp.credal.pooling import without_noise
-from credal_exp.credal.rules import FunctionRule, Rule
+from credal_exp.credal.rules import Rule
 from credal_exp.credal.sets import CredalSet
 from credal_exp.credal.ties import first_best
 from credal_exp.credal.utilities import Utility, bayes_set, utilities
+from credal_exp.errors import UserError
 
 # Steps of 0.05, except at 0.55, 0.8 and 0.9. There the published runs kept one member fewer
 # than (31) says, through rounding, and these values do the same on purpose.
@@ -40,9 +41,14 @@ class Decider(ABC):
     def predict(self, values: Floats, /) -> Bools:
         """Return the (n, K) sets."""
 
-    def centred(self, members: Floats) -> CentredMembers:
+    @property
+    def extras(self) -> tuple[str, ...]:
+        """What it reads of an ensemble beside the members."""
+        return ()
+
+    def centred(self, outputs: Outputs) -> CentredMembers:
         """Return one block of rows' members, with their representative."""
-        return CentredMembers(members, SquaredEuclidean())
+        return CentredMembers(outputs, SquaredEuclidean(), costs=self.costs_of_errors())
 
     def decide(self, centred: CentredMembers) -> Bools:
         """Return the (n, K) sets of one block of rows, unless they take the leaves' counts."""
@@ -126,11 +132,15 @@ class RuleDecider(Decider):
 
     rule: Rule
 
-    def predict(self, members: Floats) -> Bools:
-        return blockwise(lambda block: self.decide(self.centred(block)), members)
+    @property
+    def extras(self) -> tuple[str, ...]:
+        return self.rule.extras
 
-    def centred(self, members: Floats) -> CentredMembers:
-        return self.rule.centred(members)
+    def predict(self, outputs: Outputs) -> Bools:
+        return blockwise(lambda block: self.decide(self.centred(block)), outputs)
+
+    def centred(self, outputs: Outputs) -> CentredMembers:
+        return self.rule.centred(outputs)
 
     @abstractmethod
     def decide(self, centred: CentredMembers) -> Bools:
@@ -140,7 +150,10 @@ class RuleDecider(Decider):
         return self.rule.costs
 
     def runs_users_code(self) -> bool:
-        return isinstance(self.rule, FunctionRule) or isinstance(self.rule.distance, Convex)
+        has_own_utility = callable(getattr(self.rule, "utility", None))
+        return bool(
+            self.rule.users_function or isinstance(self.rule.distance, Convex) or has_own_utility
+        )
 
 
 @dataclass(frozen=True)
@@ -159,28 +172,31 @@ class AtLevel(RuleDecider):
 class HeldOut(NamedTuple):
     """The members of some rows that those members never saw, and the rows' true classes.
 
-    `weights` are what the rows count for, and `share` the part of the ensemble that the members
-    are. Rows with the same one of the `groups` are not independent, unless that is −1.
+    `weights` are what the rows count for. Rows with the same one of the `groups` are not
+    independent, unless that is −1.
     """
 
-    members: Floats
+    members: Outputs
     y: Ints
     weights: Floats
     groups: Ints
-    share: float
 
     @classmethod
     def of(
-        cls,
-        members: Floats,
-        y: Ints,
-        weight: float = 1.0,
-        groups: Ints | None = None,
-        share: float = 1.0,
+        cls, members: Outputs, y: Ints, weight: float = 1.0, groups: Ints | None = None
     ) -> "HeldOut":
         """Return rows that weigh the same."""
         groups = np.full(len(y), -1) if groups is None else groups
-        return cls(members, y, np.full(len(y), weight), groups, share)
+        return cls(members, y, np.full(len(y), weight), groups)
+
+    @classmethod
+    def joined(cls, batches: Iterable[Sequence[Any]]) -> "HeldOut":
+        """Return batches of rows as one."""
+        return cls._make(map(concatenated, zip(*batches, strict=True)))
+
+    def part(self, rows: Bools) -> "HeldOut":
+        """Return some of the rows."""
+        return HeldOut(self.members[rows], self.y[rows], self.weights[rows], self.groups[rows])
 
 
 Evidence = tuple[NDArray[Any], ...]
@@ -195,9 +211,12 @@ class Fitted(NamedTuple):
 
 @dataclass(frozen=True)
 class UnfittedDecider(ABC):
-    """A decider that has yet to see held-out members. `source` names where it takes them from."""
+    """A `rule` that has yet to see held-out members. `source` names where it takes them from."""
 
     source: str
+    rule: Rule
+
+    is_guarantee: ClassVar[bool] = False  # then nothing else may have been fitted on its rows
 
     @abstractmethod
     def evidence(self, rows: HeldOut) -> Evidence:
@@ -222,14 +241,13 @@ def fit_deciders(
 class Tuning(UnfittedDecider):
     """A rule at its level of greatest mean utility; on a tie, the first."""
 
-    rule: Rule
     levels: Sequence[float]
     utility: Utility
 
     def evidence(self, rows: HeldOut) -> Evidence:
         """Return the rows' weighted utility at each level and their weight; their sets at each
         level, as bits; and their classes."""
-        path = self.rule.path(rows.members, self.rule.equivalent_levels(self.levels, rows.share))
+        path = self.rule.path(rows.members, self.levels)
         sums = np.append(rows.weights @ utilities(path, rows.y, self.utility), rows.weights.sum())
         return sums, np.packbits(path.reshape(len(path), -1), axis=1), rows.y
 
@@ -242,3 +260,31 @@ class Tuning(UnfittedDecider):
         own = slice(best * n_classes, (best + 1) * n_classes)
         sets = np.concatenate([np.unpackbits(bits, axis=1)[:, own].astype(bool) for bits in paths])
         return Fitted(AtLevel(self.rule, float(self.levels[best])), (sets, np.concatenate(y)))
+
+
+@dataclass(frozen=True)
+class FittedFirst(UnfittedDecider):
+    """A user's function is fitted on the held-out rows, and `then` the decider that calls it.
+
+    Before a calibration it gets every second row or group, and the calibration gets the others.
+    """
+
+    then: RuleDecider | UnfittedDecider
+
+    def evidence(self, rows: HeldOut) -> Evidence:
+        return rows
+
+    def fitted(self, evidence: list[Evidence], n_classes: int) -> Fitted:
+        if not evidence:
+            raise UserError("no row could be held out, so your function cannot be fitted")
+        first = second = HeldOut.joined(evidence)
+        is_guarantee = isinstance(self.then, UnfittedDecider) and self.then.is_guarantee
+        if is_guarantee:
+            units = np.where(first.groups < 0, np.arange(len(first.y)), first.groups)
+            is_first = np.unique(units, return_inverse=True)[1] % 2 == 0
+            first, second = first.part(is_first), first.part(~is_first)
+        then = replace(self.then, rule=self.rule.fitted_on(first.members, first.y))
+        if isinstance(then, Decider):
+            return Fitted(then)
+        fitted = then.fitted([then.evidence(second)], n_classes)
+        return fitted if is_guarantee else Fitted(fitted.decider)  # it has seen those rows' classes

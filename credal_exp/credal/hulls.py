@@ -1,20 +1,29 @@
 """Credal sets that are convex hulls: the quantile set (31) and ε-contamination (29)."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from credal_exp.credal.arrays import Bools, Floats, Ints, blockwise, kernel
-from credal_exp.credal.checks import check_fraction, check_members, check_weights
-from credal_exp.credal.costs import Costs
+from credal_exp.credal.checks import (
+    check_distributions,
+    check_fraction,
+    check_members,
+    check_weights,
+)
+from credal_exp.credal.costs import Costs, best_class
 from credal_exp.credal.distances import FLOOR, Distance, DistanceLike, as_distance, average
 from credal_exp.credal.entropy import entropy, greatest_entropy_on_hulls
 from credal_exp.credal.games import admissibility_ranks, first_win, maximality_ranks
 from credal_exp.credal.intervals import Intervals
-from credal_exp.credal.sets import CredalSet
+from credal_exp.credal.sets import CONTAINMENT, CredalSet
 from credal_exp.credal.ties import ascending
+
+EXTRAS = ("features", "counts")  # what an ensemble gives beside its members, on request
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +87,17 @@ class Hull(CredalSet):
     def _n_classes(self) -> int:
         return self.points.shape[2]
 
+    def _contains(self, p: Floats, is_within_bounds: Bools) -> Bools:
+        """A mixture of the points is p if it is nowhere below p. So it is one at which an added
+        class 0, which gains ½ throughout, is no worse than any that gains ½ + (p − point) / 2."""
+        rows, (_, V, K) = np.flatnonzero(is_within_bounds), self.points.shape
+        gains = np.full((len(rows), V, K + 1), 0.5)
+        gains[:, :, 1:] += (p[rows, None] - self.points[rows] - CONTAINMENT) / 2
+        earliest = np.tile([V - 1, *[V] * K], (len(rows), 1))
+        contains = is_within_bounds.copy()
+        contains[rows] = admissibility_ranks(gains, earliest)[:, 0] < V
+        return contains
+
     def _expectation_bounds(self, values: Floats) -> tuple[Floats, Floats]:
         expected = self.points @ values
         return expected.min(axis=1), expected.max(axis=1)
@@ -93,6 +113,43 @@ class Hull(CredalSet):
 def kept_members(alpha: ArrayLike, n_members: int) -> Ints:
     """Return ⌊(1 − α) M⌋, as exact arithmetic has it: α = 0.9 keeps 10 of 100, not 9."""
     return np.floor((1 - np.asarray(alpha)) * n_members + 1e-9).astype(np.intp)
+
+
+def hull_set(points: ArrayLike, mean: ArrayLike | None = None) -> Hull:
+    """Return the convex hull of some distributions.
+
+    Parameters
+    ----------
+    points : array of shape (n, V, K)
+        For each of n rows, V distributions over K classes.
+    mean : array of shape (n, K), optional
+        What breaks ties, as in `CredalSet.maximal`. By default it is the points' mean. A classifier
+        or a task that gets the set from your function puts in its ensemble's.
+
+    Returns
+    -------
+    CredalSet
+        The credal sets of the n rows.
+
+    References
+    ----------
+    Nguyen, Zhang and Destercke (2025), Credal ensembling in multi-class classification: section 4.
+
+    Examples
+    --------
+    The second distribution is within each class's bounds, but is no mixture of the two points.
+
+    >>> credal = hull_set([[[0.6, 0.2, 0.2], [0.2, 0.4, 0.4]]])
+    >>> credal.contains([0.4, 0.3, 0.3]), credal.contains([0.4, 0.2, 0.4])
+    (array([ True]), array([False]))
+    """
+    points = check_distributions(points, "points", ("rows", "points", "classes"))
+    if mean is None:
+        return Hull(points, average(points))
+    mean = check_distributions(mean, "mean", ("rows", "classes"))
+    if mean.shape != points.shape[::2]:
+        raise ValueError(f"mean must have the shape {points.shape[::2]}, not {mean.shape}")
+    return Hull(points, mean)
 
 
 def quantile_set(
@@ -214,12 +271,59 @@ def vacuous_at(credal: CredalSet, rows: Bools) -> CredalSet:
 
 
 @dataclass(frozen=True, eq=False)
+class WithExtras:
+    """(n, M, K) members, and some `EXTRAS` of the same rows, for a user's function."""
+
+    members: Floats
+    extras: Mapping[str, Any]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.members.shape
+
+    def __getitem__(self, rows: Any) -> "WithExtras":
+        return WithExtras(self.members[rows], {k: v[rows] for k, v in self.extras.items()})
+
+
+Outputs = Any  # members, perhaps `WithExtras`
+
+
+def concatenated(blocks: Sequence[Outputs]) -> Outputs:
+    """Return blocks of rows as one."""
+    if not isinstance(first := blocks[0], WithExtras):
+        return np.concatenate(blocks)
+    extras = {name: np.concatenate([each.extras[name] for each in blocks]) for name in first.extras}
+    return WithExtras(np.concatenate([each.members for each in blocks]), extras)
+
+
+@dataclass(frozen=True, eq=False)
 class CentredMembers:
-    """The (n, M, K) members of some rows, under a distance. Each part is computed on first use."""
+    """The (n, M, K) members of some rows, under a distance and any costs, with any `extras`. Each
+    part is computed on first use."""
 
     members: Floats
     distance: Distance
     weights: Floats | None = None
+    costs: Costs | None = None
+    extras: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls,
+        outputs: Outputs,
+        distance: Distance,
+        weights: Floats | None = None,
+        costs: Costs | None = None,
+    ) -> "CentredMembers":
+        """Return what an ensemble has given, centred."""
+        if isinstance(outputs, WithExtras):
+            return cls(outputs.members, distance, weights, costs, outputs.extras)
+        return cls(outputs, distance, weights, costs)
+
+    @cached_property
+    def best(self) -> Ints:
+        """The (n,) best class under p*."""
+        return best_class(self.centre, self.costs)
 
     @property
     def centre(self) -> Floats:

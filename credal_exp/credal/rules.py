@@ -1,24 +1,28 @@
 """Rules: one set-valued prediction for each level.
 
-The level is α for quantile and interval sets, and ε for contamination sets.
+The level is α for quantile and interval sets, and ε for contamination sets. The baselines that are
+tuned like them take α too, and are bolder the larger it is.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from inspect import signature
 from typing import Any
 
 import numpy as np
 
-from credal_exp.credal.arrays import Bools, Floats, blockwise
+from credal_exp.credal.arrays import Bools, Floats, Ints, blockwise
+from credal_exp.credal.belief import cautious_sets
 from credal_exp.credal.checks import check_choice, check_fraction, check_sets
 from credal_exp.credal.costs import Costs, best_class
 from credal_exp.credal.distances import Distance, SquaredEuclidean
-from credal_exp.credal.hulls import CentredMembers, Hull, kept_members
+from credal_exp.credal.hulls import CentredMembers, Hull, Outputs, kept_members
 from credal_exp.credal.intervals import Intervals
 from credal_exp.credal.sets import TIE_RULES, CredalSet
-from credal_exp.errors import blamed_on
+from credal_exp.credal.users_functions import UsersFunction
+from credal_exp.credal.utilities import Utility, bayes_set
 
 
 def _quantile(hull: Hull, alpha: float) -> Hull:
@@ -44,12 +48,14 @@ RULES: dict[str, Callable[..., Bools]] = {
     "gamma_maximax": CredalSet.gamma_maximax,
     "hurwicz": CredalSet.hurwicz,
 }
+BAYES_RULES = ("bayes", "tempered")  # which need no credal set
+HOTTEST, COLDEST, MOST_IMPRECISION = 2, 1e-6, 5
 NESTED_RULES = ("ead", "max", "interval_dominance")  # whose predictions grow with the credal set
 
 
 def rule_options(name: str, source: Any) -> dict[str, Any]:
     """Return the options that one of `RULES` takes, from the attributes of `source`."""
-    taken = signature(RULES[check_choice("rule", name, RULES)]).parameters
+    taken = signature(RULES[check_choice("rule", name, [*RULES, *BAYES_RULES])]).parameters
     return {option: getattr(source, option) for option in ("ties", "optimism") if option in taken}
 
 
@@ -66,29 +72,53 @@ class Rule(ABC):
         """Whether there is a level to choose."""
         return True
 
-    def centred(self, members: Floats) -> CentredMembers:
+    @property
+    def users_function(self) -> UsersFunction | None:
+        """The user's rule or credal set that it calls, if any."""
+        return getattr(self, "function", None)
+
+    @property
+    def extras(self) -> tuple[str, ...]:
+        """What it reads of an ensemble beside the members."""
+        return self.users_function.extras if self.users_function else ()
+
+    @property
+    def needs_fit(self) -> bool:
+        """Whether it has to be `fitted_on` held-out members before it decides."""
+        return bool(self.users_function and self.users_function.needs_fit)
+
+    @property
+    def sees_costs(self) -> bool:
+        """Whether its sets can depend on the costs."""
+        return self.costs is not None
+
+    def takes(self, level: float) -> bool:
+        """Return whether it has such a level. A user's function may have any."""
+        return 0 <= level <= 1 or self.users_function is not None
+
+    def fitted_on(self: Any, outputs: Outputs, y: Ints) -> "Rule":
+        """Return the rule, with its user's function fitted."""
+        return replace(self, function=self.function.fitted_on(self.centred(outputs), y))
+
+    def centred(self, outputs: Outputs) -> CentredMembers:
         """Return the members under this rule's distance."""
-        return CentredMembers(members, self.distance, self.weights)
+        return CentredMembers.of(outputs, self.distance, self.weights, self.costs)
 
     @abstractmethod
     def decide(self, centred: CentredMembers, level: float) -> Bools:
         """Return the (n, K) predictions at one level."""
 
-    def path(self, members: Floats, levels: Sequence[float]) -> Bools:
+    def path(self, outputs: Outputs, levels: Sequence[float]) -> Bools:
         """Return the (n, G, K) predictions at each of G levels."""
-        return blockwise(lambda block: self.path_of(self.centred(block), levels), members)
+        return blockwise(lambda block: self.path_of(self.centred(block), levels), outputs)
 
     def path_of(self, centred: CentredMembers, levels: Sequence[float]) -> Bools:
         """Return `path` for one block of rows."""
         return np.stack([self.decide(centred, level) for level in levels], axis=1)
 
     def credal_set(self, centred: CentredMembers, level: float) -> CredalSet:
-        """Return the credal set that goes with the predictions at one level."""
+        """Return the credal set at one level. A rule without any has the hull of all members."""
         return centred.hull
-
-    def equivalent_levels(self, levels: Sequence[float], share: float) -> Sequence[float]:
-        """Return the levels at which a `share` of the members predicts about as all of them do."""
-        return levels
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,12 +151,65 @@ class CredalRule(Rule):
         ranks = centred.hull.entry_ranks(self.costs, self.ties == "break", admissible, kept.min())
         return ranks[:, None] <= kept[:, None]
 
-    def equivalent_levels(self, levels: Sequence[float], share: float) -> Sequence[float]:
-        # Keeping the same fraction of fewer members gives a smaller hull, and keeping the same
-        # number a wider one. The geometric mean of the two is an empirical compromise.
-        if share == 1 or self.kind == "contamination":
-            return levels
-        return [max(0.0, 1 - (1 - alpha) / share**0.5) for alpha in levels]
+
+@dataclass(frozen=True, kw_only=True)
+class RuleOnUsersSet(CredalRule):
+    """One of `RULES`, on the credal sets that a user's `function` gives."""
+
+    function: UsersFunction
+
+    @property
+    def has_levels(self) -> bool:
+        return self.function.asks_for("alpha")
+
+    def credal_set(self, centred: CentredMembers, level: float) -> CredalSet:
+        def checked(credal: Any) -> CredalSet:
+            if not isinstance(credal, CredalSet) or credal.lower.shape != centred.mean.shape:
+                raise ValueError(
+                    f"it must give a CredalSet of {centred.mean.shape} rows and classes, as "
+                    "hull_set and interval_set do"
+                )
+            return replace(credal, mean=centred.mean) if isinstance(credal, Hull) else credal
+
+        return self.function(centred, checked, level)
+
+    def path_of(self, centred: CentredMembers, levels: Sequence[float]) -> Bools:
+        return Rule.path_of(self, centred, levels)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BayesRule(Rule):
+    """The Bayes set of the representative (slides, 4), with any class of least expected cost. If it
+    `is_tempered`, the representative first gets the temperature 2 (1 − α)."""
+
+    utility: Utility = "u65"
+    is_tempered: bool = False
+
+    @property
+    def has_levels(self) -> bool:
+        return self.is_tempered
+
+    def decide(self, centred: CentredMembers, level: float) -> Bools:
+        p = centred.centre
+        if self.is_tempered:
+            p = (p / p.max(axis=1, keepdims=True)) ** (1 / max(HOTTEST * (1 - level), COLDEST))
+            p /= p.sum(axis=1, keepdims=True)
+        sets = bayes_set(p, self.utility)
+        if self.costs is not None:
+            sets[np.arange(len(sets)), centred.best] = True
+        return sets
+
+
+@dataclass(frozen=True, kw_only=True)
+class CautiousRule(Rule):
+    """The cautious random forest, with the imprecision s = 5 (1 − α)."""
+
+    @property
+    def extras(self) -> tuple[str, ...]:
+        return ("counts",)
+
+    def decide(self, centred: CentredMembers, level: float) -> Bools:
+        return cautious_sets(centred.extras["counts"], MOST_IMPRECISION * (1 - level))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,17 +227,21 @@ class BestClass(Rule):
 
 @dataclass(frozen=True, kw_only=True)
 class FunctionRule(Rule):
-    """A user's `function(members)` or `function(members, alpha)`, which gives (n, K) booleans."""
+    """A user's `function`, which gives (n, K) booleans. In a comparison, a set `may_be_empty`."""
 
-    function: Callable[..., Any]
+    function: UsersFunction
+    may_be_empty: bool = False
 
     @property
     def has_levels(self) -> bool:
-        is_fixed = "alpha" in getattr(self.function, "keywords", {})
-        return "alpha" in signature(self.function).parameters and not is_fixed
+        return self.function.asks_for("alpha")
+
+    @property
+    def sees_costs(self) -> bool:
+        return self.costs is not None and self.function.asks_for("cost")
 
     def decide(self, centred: CentredMembers, level: float) -> Bools:
-        n, _, K = centred.members.shape
-        options = {"alpha": level} if self.has_levels else {}
-        with blamed_on(self.function):
-            return check_sets(self.function(centred.members.copy(), **options), (n, K))
+        check = partial(
+            check_sets, shape=centred.members.shape[::2], may_be_empty=self.may_be_empty
+        )
+        return self.function(centred, check, level)

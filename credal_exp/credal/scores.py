@@ -3,9 +3,9 @@
 Higher means surer, and the built-in scores lie between 0 and 1.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,7 +24,7 @@ from credal_exp.credal.entropy import entropy
 from credal_exp.credal.hulls import CentredMembers
 from credal_exp.credal.intervals import Intervals
 from credal_exp.credal.ties import TIE, first_best
-from credal_exp.errors import blamed_on
+from credal_exp.credal.users_functions import UsersFunction
 
 AGREEING = ("nearest", "all")
 Score = Callable[[CentredMembers], Floats]
@@ -90,7 +90,13 @@ class Plain:
     of: Callable[[Floats], Floats]
 
     def __call__(self, centred: CentredMembers) -> Floats:
-        return self.of(centred.centre)
+        return self.of_centre(centred.centre, centred.costs)
+
+    def of_centre(self, centre: Floats, costs: Costs | None) -> Floats:
+        """Return the score of (n, K) representatives. With costs, the margin is in those."""
+        if costs is None or self.of is not margin:
+            return self.of(centre)
+        return costs.margins(centre[:, None], costs.best(centre))[0][:, 0]
 
 
 @dataclass(frozen=True)
@@ -102,23 +108,16 @@ class Robust:
 
     def __call__(self, centred: CentredMembers) -> Floats:
         n, M, K = centred.members.shape
-        agrees = agreeing_members(centred.members, first_best(centred.centre))
+        if centred.costs is None:
+            agrees = agreeing_members(centred.members, centred.best)
+        else:
+            margins, agrees = centred.costs.margins(centred.members, centred.best)
         counted = np.flatnonzero(counted_members(agrees, centred.distances, self.agreeing))
-        scores = self.of(centred.members.reshape(-1, K).take(counted, axis=0))
-        return (self.of(centred.centre) + np.bincount(counted // M, scores, n)) / (M + 1)
-
-
-def robust_margin(
-    centred: CentredMembers, costs: Costs | None, agreeing: str = "nearest"
-) -> Floats:
-    """Return (44) for the margin: with costs, that of the class of least expected cost."""
-    if costs is None:
-        return Robust(margin, agreeing)(centred)
-    best = costs.best(centred.centre)
-    margins, agrees = costs.margins(centred.members, best)
-    counted = counted_members(agrees, centred.distances, agreeing)
-    own = costs.margins(centred.centre[:, None], best)[0][:, 0]
-    return (own + (margins * counted).sum(axis=1)) / (margins.shape[1] + 1)
+        if centred.costs is not None and self.of is margin:
+            scores = margins.take(counted)
+        else:
+            scores = self.of(centred.members.reshape(-1, K).take(counted, axis=0))
+        return (Plain(self.of)(centred) + np.bincount(counted // M, scores, n)) / (M + 1)
 
 
 def bald(centred: CentredMembers) -> Floats:
@@ -172,13 +171,17 @@ SCORES: dict[str, Score] = {
 
 @dataclass(frozen=True)
 class FunctionScore:
-    """A user's `function(members)`, which gives (n,) numbers."""
+    """A user's `function`, which gives (n,) numbers."""
 
-    function: Callable[[Floats], Any]
+    function: UsersFunction
 
     def __call__(self, centred: CentredMembers) -> Floats:
-        with blamed_on(self.function):
-            return check_scores(self.function(centred.members.copy()), len(centred.members))
+        return self.function(centred, partial(check_scores, n_rows=len(centred.members)))
+
+
+def extras_of(scores: Iterable[Score | None]) -> set[str]:
+    """Return what some scores read of an ensemble beside the members."""
+    return {name for s in scores if isinstance(s, FunctionScore) for name in s.function.extras}
 
 
 def certainty_score(p: ArrayLike, score: str = "sm") -> Floats:
@@ -213,7 +216,7 @@ def certainty_score(p: ArrayLike, score: str = "sm") -> Floats:
 
 def robust_score(
     members: ArrayLike,
-    score: str = "sm",
+    score: str | Callable[[Floats], ArrayLike] = "sm",
     distance: DistanceLike = "sqe",
     weights: ArrayLike | None = None,
     *,
@@ -230,8 +233,9 @@ def robust_score(
     ----------
     members : array of shape (n, M, K)
         For each of n rows, the distributions of M members over K classes.
-    score : {"sm", "cl", "entropy"}, default "sm"
-        The score of one distribution, as in `certainty_score`.
+    score : {"sm", "cl", "entropy"} or callable, default "sm"
+        The score of one distribution, as in `certainty_score`. Or a function that takes (…, K)
+        distributions to (…) numbers, of which 0 is the least sure.
     distance : str or callable, default "sqe"
     weights : array of shape (M,), optional
     floor : float, default 1e-10
@@ -240,18 +244,17 @@ def robust_score(
         "nearest" counts only the members that are nearer to the representative than any that
         disagrees, as the paper does. "all" counts every member that agrees.
     cost : array of shape (K, K), optional
-        `cost[true, predicted]`. The best class and the margin then go by the expected cost. It
-        needs `score="sm"`.
+        `cost[true, predicted]`. The best class and the margin "sm" then go by the expected cost.
 
     Returns
     -------
     array of shape (n,)
-        Scores from 0 to 1. Higher is surer.
+        Scores from 0 to 1, unless your function has another range. Higher is surer.
 
     References
     ----------
     Nguyen, Zhang and Destercke (2025), Credal ensembling in multi-class classification:
-    equation (44) and Algorithm 1.
+    equations (40) to (44), and Algorithm 1.
 
     Examples
     --------
@@ -262,17 +265,14 @@ def robust_score(
     """
     members, metric = check_members(members), as_distance(distance, floor)
     shares = check_weights(weights, members.shape[1])
-    of = PLAIN_SCORES[check_choice("score", score, PLAIN_SCORES)]
+
+    def checked(p: Floats) -> Floats:
+        return check_scores(score(p.copy()), len(p)) if len(p) and callable(score) else p[:, 0]
+
+    of = checked if callable(score) else PLAIN_SCORES[check_choice("score", score, PLAIN_SCORES)]
     robust = Robust(of, check_choice("value of agreeing", agreeing, AGREEING))
     costs = as_costs(cost, np.arange(members.shape[2]))
-    if costs is not None and score != "sm":
-        raise ValueError(f'cost is for the margin, score="sm"; {score!r} has no form with costs')
-
-    def scores(block: Floats) -> Floats:
-        centred = CentredMembers(block, metric, shares)
-        return robust(centred) if costs is None else robust_margin(centred, costs, agreeing)
-
-    return blockwise(scores, members)
+    return blockwise(lambda block: robust(CentredMembers(block, metric, shares, costs)), members)
 
 
 def _most_entropy(p: Floats) -> float:

@@ -1,23 +1,26 @@
 """What every credal set offers: probability bounds, entropy bounds and decision rules."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from credal_exp.credal.arrays import Bools, Floats
-from credal_exp.credal.checks import check_choice, check_fraction
+from credal_exp.credal.checks import check_choice, check_distributions, check_fraction
 from credal_exp.credal.costs import CostLike, Costs, as_costs
 from credal_exp.credal.ties import TIE
 
 TIE_RULES = ("break", "keep")
+CONTAINMENT = 1e-9  # by how much a probability may lie outside a set that contains it
 
 
 class CredalSet(ABC):
     """A convex set of distributions over K classes, for each of n rows.
 
-    `quantile_set`, `contamination_set`, `interval_set` and a classifier's `predict_credal_set`
-    make one. Its decision rules predict the classes that it cannot rule out, and never none. They
-    know the classes as 0 to K − 1.
+    `quantile_set`, `contamination_set`, `hull_set`, `interval_set` and a classifier's
+    `predict_credal_set` make one. Its decision rules predict the classes that it cannot rule out,
+    and never none. They know the classes as 0 to K − 1.
 
     Attributes
     ----------
@@ -66,6 +69,27 @@ class CredalSet(ABC):
         least, greatest : array of shape (n,)
             In bits. The gap between them measures the epistemic uncertainty.
         """
+
+    def contains(self, p: ArrayLike) -> Bools:
+        """Return whether each row's set holds a distribution, to within 1e-9.
+
+        Parameters
+        ----------
+        p : array of shape (n, K) or (K,)
+            A distribution for each row, or one for all.
+
+        Returns
+        -------
+        boolean array of shape (n,)
+        """
+        p = check_distributions(np.atleast_2d(p), "p", ("rows", "classes"))
+        if p.shape not in (self.lower.shape, (1, self._n_classes)):
+            raise ValueError(f"p must have the shape {self.lower.shape}, not {p.shape}")
+        p = np.broadcast_to(p, self.lower.shape)
+        is_within: Any = ((self.lower - CONTAINMENT <= p) & (p <= self.upper + CONTAINMENT)).all(
+            axis=1
+        )
+        return self._contains(p, is_within)
 
     def maximal(self, cost: CostLike = None, ties: str = "break") -> Bools:
         """Return the classes that no other class beats everywhere in the set (8, 9).
@@ -181,6 +205,9 @@ class CredalSet(ABC):
     @property
     @abstractmethod
     def _n_classes(self) -> int: ...
+
+    def _contains(self, p: Floats, is_within_bounds: Bools) -> Bools:
+        return is_within_bounds
 
     @abstractmethod
     def _expectation_bounds(self, values: Floats) -> tuple[Floats, Floats]: ...

@@ -131,7 +131,10 @@ class WithMembers(Ensemble):
             return abilities
         member = last.estimator if isinstance(last, BaggingClassifier) else None
         has_trees = isinstance(member, DecisionTreeClassifier | None)
-        return abilities._replace(has_trees=has_trees, has_bootstrap=last.bootstrap)
+        weighs = bool(getattr(last, "class_weight", None))
+        return abilities._replace(
+            has_trees=has_trees, has_bootstrap=last.bootstrap, weighs_classes=weighs
+        )
 
     def grow(
         self, X: Features, y: Ints, classes: NDArray[Any], dependence: Dependence = INDEPENDENT

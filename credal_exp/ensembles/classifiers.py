@@ -14,6 +14,7 @@ from sklearn.utils.validation import validate_data
 from credal_exp.credal.arrays import Bools, Features, Floats, Ints
 from credal_exp.credal.checks import check_members
 from credal_exp.ensembles.interface import FittedEnsemble
+from credal_exp.errors import UserError
 from credal_exp.splitting import rows_of
 
 
@@ -179,7 +180,7 @@ class OwnMembers(FittedEnsemble):
 def _leaf_counts(member: FittedClassifier, X: Features) -> Floats:
     tree = member.classifier
     if not hasattr(tree, "tree_"):
-        raise ValueError(f"the cautious forest needs trees, not {type(tree).__name__}")
+        raise UserError(f"the cautious forest needs trees, not {type(tree).__name__}")
     leaves = tree.apply(X)  # `value` holds fractions, not counts
     return member.placed(
         tree.tree_.value[leaves, 0] * tree.tree_.weighted_n_node_samples[leaves, None]

@@ -2,15 +2,18 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 
 from credal_exp.credal.arrays import Bools, Features, Floats, Ints, blocks, blockwise
 from credal_exp.credal.distances import average
+from credal_exp.credal.hulls import Outputs, WithExtras
+from credal_exp.errors import UserError
 from credal_exp.splitting import INDEPENDENT, Dependence, rows_of
 from credal_exp.threads import map_in_threads
 
@@ -20,6 +23,7 @@ class Abilities(NamedTuple):
 
     has_trees: bool = False  # whose leaves the cautious forest can read
     has_bootstrap: bool = False  # which leaves rows out of bag
+    weighs_classes: bool = False  # so that a rare one is hardly ever out of bag
     holds_rows_out: bool = False  # it makes splits of its own, and so has held-out members
     takes_gaps: bool = True
     takes_text: bool = False  # as rows `WithText`, from whose words it learns by itself
@@ -84,7 +88,19 @@ class FittedEnsemble(ABC):
 
     def counts(self, X: Features) -> Floats:
         """Return the (n, M, K) class counts of the leaves that the rows reach."""
-        raise ValueError("the cautious forest needs an ensemble of trees")
+        raise UserError("the cautious forest needs an ensemble of trees, as do any leaves' counts")
+
+    def features(self, X: Features) -> Floats:
+        """Return the (n, P) numbers that the members see."""
+        return X.toarray() if issparse(X) else np.asarray(X)
+
+    def outputs(self, X: Features, extras: Collection[str], chosen: Ints | None = None) -> Outputs:
+        """Return all members or the `chosen` ones, with any of the `EXTRAS`."""
+        members = self.members(X) if chosen is None else self.chosen_members(X, chosen)
+        found = {name: getattr(self, name)(X) for name in extras}
+        if "counts" in found and chosen is not None:
+            found["counts"] = np.take_along_axis(found["counts"], chosen[:, :, None], axis=1)
+        return WithExtras(members, found) if found else members
 
     def sets(self, X: Features) -> Bools:
         """Return the (n, K) sets of a classifier that makes its own."""
@@ -103,15 +119,17 @@ class FittedEnsemble(ABC):
         return np.take_along_axis(self.members(X), chosen[:, :, None], axis=1)
 
     def map(
-        self, function: Callable[[Floats], NDArray[Any]], X: Features, reads: str = "members"
+        self, function: Callable[[Outputs], NDArray[Any]], X: Features, extras: Collection[str] = ()
     ) -> NDArray[Any]:
-        """Return `function(members)`, or of the counts, without ever holding all of them."""
-        source = {"members": self.members, "counts": self.counts}[reads]
+        """Return `function(outputs)`, without ever holding all of them."""
+        return self.in_blocks(lambda own: blockwise(function, self.outputs(own, extras)), X)
 
-        def block(rows: slice) -> NDArray[Any]:
-            return blockwise(function, source(rows_of(X, rows)))
-
-        return map_in_threads(block, X.shape[0], math.prod(self.shape), self.values_per_call)
+    def in_blocks(self, function: Callable[[Features], NDArray[Any]], X: Features) -> NDArray[Any]:
+        """Return `function(X)`, from blocks of rows whose members fit in memory."""
+        size = math.prod(self.shape)
+        return map_in_threads(
+            lambda own: function(rows_of(X, own)), X.shape[0], size, self.values_per_call
+        )
 
     def row_blocks(self, n_rows: int) -> list[slice]:
         """Return slices of rows whose members fit in memory."""
@@ -157,6 +175,9 @@ class Wrapped(FittedEnsemble):
     def counts(self, X: Features) -> Floats:
         return self.call(self.ensemble.counts, X)
 
+    def features(self, X: Features) -> Floats:
+        return self.call(self.ensemble.features, X)
+
     def mean(self, X: Features) -> Floats:
         return self._in_blocks(self.ensemble.mean, X)
 
@@ -201,6 +222,9 @@ class GivenMembers(Ensemble, FittedEnsemble):
 
     def members(self, X: Floats) -> Floats:
         return X
+
+    def features(self, X: Floats) -> Floats:
+        raise UserError("members from a file come without features")
 
     def grow(self, *_: Any, **__: Any) -> FittedEnsemble:
         return self

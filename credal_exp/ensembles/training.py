@@ -1,7 +1,7 @@
 """Training rows, and the ensembles and held-out members that come of them."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 
 from credal_exp.credal.arrays import BLOCK_VALUES, Bools, Features, Ints, kernel
 from credal_exp.credal.deciders import HeldOut
+from credal_exp.credal.hulls import WithExtras
 from credal_exp.ensembles.interface import Ensemble, FittedEnsemble, Preprocessed
+from credal_exp.errors import UserError
 from credal_exp.splitting import Dependence, Splits, rows_of
 from credal_exp.threads import counted
 from credal_exp.words import WithText
@@ -65,35 +67,63 @@ class Training:
         """Return the rows, with splits that respect this dependence."""
         return replace(self, splits=replace(self.splits, dependence=dependence))
 
-    def held_out(self, source: str) -> tuple["Training", Iterator[HeldOut]]:
+    def held_out(
+        self, source: str, extras: Collection[str] = ()
+    ) -> tuple["Training", Iterator[HeldOut]]:
         """Return the rows whose ensemble is to predict, and members of rows that they never saw.
 
         Those come from inner folds (`cv`), from out of bag (`oob`), from rows that are kept from
         the ensemble (`split`), or from all rows, if the ensemble is frozen (`holdout`). Where the
-        bootstrap would mix groups, times or many copies, inner folds take its place.
+        bootstrap would mix groups, times or many copies, or is uneven, inner folds take its place.
         """
-        dependence, n = self.splits.dependence, len(self.y)
+        dependence, abilities, n = self.splits.dependence, self.ensemble.abilities, len(self.y)
         if source == "split":
-            return self._split(*self.splits.calibration(self.X, self.y))
+            return self._split(*self.splits.calibration(self.X, self.y), extras)
         if source == "holdout":
-            return self, validation(self.fitted, self.X, self.y, dependence.units)
-        if source == "oob" and self.ensemble.abilities.holds_rows_out:
-            return self, (
-                HeldOut.of(members, self.y[rows]) for rows, members in self.fitted.own_held_out()
-            )
-        if source == "oob" and self.splits.allow_out_of_bag(self.y):
+            return self, self._validation(self.fitted, extras)
+        if source == "oob" and abilities.holds_rows_out:
+            return self, self._own_held_out(extras)
+        if (
+            source == "oob"
+            and not abilities.weighs_classes
+            and self.splits.allow_out_of_bag(self.y)
+        ):
             originals, places = dependence.originals(n)
             learned = self if len(originals) == n else self.part(originals)
-            return learned, out_of_bag(learned.fitted, self.X, self.y, places)
-        return self, joined(self.for_folds._cross_validation())
+            return learned, out_of_bag(learned.fitted, self.X, self.y, places, extras)
+        rows = self.encoded if "features" in extras else self.for_folds
+        return self, joined(rows._cross_validation(extras))
 
-    def _cross_validation(self) -> Iterator[HeldOut]:
+    def all_held_out(self, extras: Collection[str]) -> HeldOut:
+        """Return held-out members at little cost: out of bag if there are any, or from a split."""
+        abilities = self.ensemble.abilities
+        source = "oob" if abilities.has_bootstrap or abilities.holds_rows_out else "split"
+        if not (batches := list(self.held_out(source, extras)[1])):
+            raise UserError("no row could be held out, so your function cannot be fitted")
+        return HeldOut.joined(batches)
+
+    def _cross_validation(self, extras: Collection[str]) -> Iterator[HeldOut]:
         for train, test in counted(self.splits.folds(self.X, self.y), "folds"):
-            yield from self._split(train, test)[1]
+            yield from self._split(train, test, extras)[1]
 
-    def _split(self, train: Ints, test: Ints) -> tuple["Training", Iterator[HeldOut]]:
-        part, rest = self.part(train), self.part(test)
-        return part, validation(part.fitted, rest.X, rest.y, rest.splits.dependence.units)
+    def _split(
+        self, train: Ints, test: Ints, extras: Collection[str]
+    ) -> tuple["Training", Iterator[HeldOut]]:
+        part = self.part(train)
+        return part, self.part(test)._validation(part.fitted, extras)
+
+    def _validation(self, fitted: FittedEnsemble, extras: Collection[str]) -> Iterator[HeldOut]:
+        """Yield these rows' members under another ensemble. Together the rows weigh 1."""
+        groups, n = self.splits.dependence.units, len(self.y)
+        for rows in fitted.row_blocks(n):
+            members = fitted.outputs(rows_of(self.X, rows), extras)
+            own = None if groups is None else groups[rows]
+            yield HeldOut.of(members, self.y[rows], 1 / max(n, 1), own)
+
+    def _own_held_out(self, extras: Collection[str]) -> Iterator[HeldOut]:
+        for rows, members in self.fitted.own_held_out():
+            found = {name: getattr(self.fitted, name)(rows_of(self.X, rows)) for name in extras}
+            yield HeldOut.of(WithExtras(members, found) if found else members, self.y[rows])
 
 
 @dataclass(frozen=True)
@@ -104,34 +134,23 @@ class Unchanged:
         return X
 
 
-def validation(
-    fitted: FittedEnsemble, X: Features, y: Ints, groups: Ints | None = None
+def out_of_bag(
+    fitted: FittedEnsemble, X: Features, y: Ints, places: Ints, extras: Collection[str] = ()
 ) -> Iterator[HeldOut]:
-    """Yield the members of a validation set, whose rows together weigh 1."""
-    for rows in fitted.row_blocks(len(y)):
-        own = None if groups is None else groups[rows]
-        members = fitted.members(rows_of(X, rows))
-        yield HeldOut.of(members, y[rows], 1 / max(len(y), 1), groups=own)
-
-
-def out_of_bag(fitted: FittedEnsemble, X: Features, y: Ints, places: Ints) -> Iterator[HeldOut]:
     """Yield, for each row, the members whose bootstrap left it out. `places` say where the rows,
     or their originals, are among the rows that the members were fitted on.
 
-    Every row gets a fifth of the ensemble, which tunes as well as all 37% do, and sooner. A row
-    with fewer repeats its first ones.
+    Those members are repeated until they are as many as the ensemble's. So a level means to any
+    rule about what it will on new rows, with no correction that would suit only some rules.
     """
     unseen = fitted.unseen(places.max() + 1)
     if not unseen.any():
         raise ValueError("no row is out of bag: that needs bootstrap=True, and more than 1 sample")
-    M = fitted.shape[0]
-    n_members = min(math.ceil(np.count_nonzero(unseen) / len(unseen)), max(20, M // 5))
-    chosen = _first_marked(unseen, n_members)[places]
-    usable = np.flatnonzero(chosen[:, 0] >= 0)
+    usable = np.flatnonzero(np.count_nonzero(unseen, axis=1)[places])
     for block in fitted.row_blocks(len(usable)):
         rows = usable[block]
-        members = fitted.chosen_members(rows_of(X, rows), chosen[rows])
-        yield HeldOut.of(members, y[rows], share=n_members / M)
+        chosen = _marked_in_turn(unseen[places[rows]])
+        yield HeldOut.of(fitted.outputs(rows_of(X, rows), extras, chosen), y[rows])
 
 
 def joined(batches: Iterable[HeldOut]) -> Iterator[HeldOut]:
@@ -143,10 +162,9 @@ def joined(batches: Iterable[HeldOut]) -> Iterator[HeldOut]:
             waiting = batch
         elif (
             waiting.members.shape[1] == batch.members.shape[1]
-            and waiting.members.size + batch.members.size <= BLOCK_VALUES
+            and math.prod(waiting.members.shape) + math.prod(batch.members.shape) <= BLOCK_VALUES
         ):
-            arrays = map(np.concatenate, zip(waiting[:-1], batch[:-1], strict=True))
-            waiting = HeldOut._make((*arrays, batch.share))
+            waiting = HeldOut.joined([waiting, batch])
         else:
             yield waiting
             waiting = batch
@@ -155,17 +173,15 @@ def joined(batches: Iterable[HeldOut]) -> Iterator[HeldOut]:
 
 
 @kernel
-def _first_marked(marks: Bools, count: int) -> Ints:
-    """Return each row's first `count` marked columns, starting over if it has too few; −1 if it
-    has none."""
+def _marked_in_turn(marks: Bools) -> Ints:
+    """Return, for each of (n, M) rows that has any, M marked columns: all, and then all again."""
     n, M = marks.shape
-    chosen, found = np.full((n, count), -1, np.intp), np.empty(count + 1, np.intp)
+    chosen = np.empty((n, M), np.intp)
     for i in range(n):
-        total = m = 0
-        while m < M and total < count:
-            found[total] = m
-            total += marks[i, m]
-            m += 1
-        for j in range(count if total else 0):
-            chosen[i, j] = found[j] if j < total else chosen[i, j - total]
+        count = 0
+        for m in range(M):
+            chosen[i, count] = m
+            count += marks[i, m]
+        for j in range(count, M):
+            chosen[i, j] = chosen[i, j - count]
     return chosen

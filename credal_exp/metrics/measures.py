@@ -25,6 +25,7 @@ MEASURES = (
     "coverage",
     "mean_size",
     "mean_cost",
+    "balanced_u65",
     "n_sets",
     "alpha",
     "dataset",
@@ -74,14 +75,15 @@ def set_measures(sets: Bools, y: Ints, precise: Ints, aim: Mapping[str, Utility]
     by_row = measures_by_row(sets, y, aim)
     size, right = by_row.pop("mean_size"), by_row.pop("coverage")
     single, precise_right = size == 1, np.broadcast_to((precise == y)[:, None], size.shape)
-    n_sets = (~single).sum(axis=0)
+    several = size > 1
+    n_sets = several.sum(axis=0)
     return {
         **{name: values.mean(axis=0) for name, values in by_row.items()},
         "single_accuracy": ratio((right & single).sum(axis=0), single.sum(axis=0)),
-        "set_accuracy": ratio((right & ~single).sum(axis=0), n_sets),
-        "set_size": ratio((size * ~single).sum(axis=0), n_sets),
+        "set_accuracy": ratio((right & several).sum(axis=0), n_sets),
+        "set_size": ratio((size * several).sum(axis=0), n_sets),
         "ensemble_accuracy": precise_right.mean(axis=0),
-        "ensemble_accuracy_on_sets": ratio((precise_right & ~single).sum(axis=0), n_sets),
+        "ensemble_accuracy_on_sets": ratio((precise_right & several).sum(axis=0), n_sets),
         "coverage": right.mean(axis=0),
         "mean_size": size.mean(axis=0),
         "n_sets": n_sets,

@@ -10,7 +10,6 @@ stores it beside each measure.
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,7 +21,7 @@ from scipy.sparse import csr_array
 from credal_exp.cache import Arrays
 from credal_exp.credal.arrays import Bools, Floats, Ints
 from credal_exp.metrics.measures import mean, ratio, tidy_table
-from credal_exp.metrics.statistics import holm
+from credal_exp.metrics.statistics import holm, pairs_among
 from credal_exp.splitting import Dependence
 
 MERIT = "merit"  # the measure by which methods are compared: more is better, and they come last
@@ -122,13 +121,17 @@ def _variance_of_folds(values: Floats) -> Floats:
     return mean(_variance_of_mean(values.swapaxes(0, 1)), axis=0)
 
 
-def paired_table(folds: FoldResults, axes: Mapping[str, Sequence[Any]]) -> pd.DataFrame:
-    """Return a two-sided t-test of the lead in merit, for each pair of the last of the `axes`.
+def paired_table(
+    folds: FoldResults, axes: Mapping[str, Sequence[Any]], against: str | None = None
+) -> pd.DataFrame:
+    """Return a two-sided t-test of the lead in merit, for each pair of the last of the `axes`, or
+    for those that have the method `against`.
 
     The better of a pair comes first. Holm's correction is over the pairs alone.
     """
     *outer, (column, names) = axes.items()
-    first, second = np.array([*combinations(range(len(names)), 2)], dtype=int).reshape(-1, 2).T
+    pairs = [(names.index(a), names.index(b)) for a, b in pairs_among(names, against)]
+    first, second = np.array(pairs, dtype=int).reshape(-1, 2).T
     merits = folds[MERIT]
     leads, shared = (merits[..., first] - merits[..., second]).round(12), None
     if found := [result["deviations"] for result in folds.results if "deviations" in result]:

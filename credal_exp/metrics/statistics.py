@@ -1,7 +1,9 @@
 """Comparing methods over data sets: ranks, Friedman's test, and Wilcoxon's with Holm's rule."""
 
 import math
+from collections.abc import Iterable
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,11 +29,16 @@ def friedman(scores: pd.DataFrame) -> float:
     return float(stats.friedmanchisquare(*scores.to_numpy().T).pvalue)
 
 
-def pairwise(scores: pd.DataFrame) -> pd.DataFrame:
-    """Return a two-sided signed-rank test of each pair of columns, the better-ranked first."""
+def pairs_among(methods: Iterable[Any], against: str | None) -> list[tuple[Any, Any]]:
+    """Return each pair of methods, or only those that have the one `against`."""
+    return [pair for pair in combinations(methods, 2) if against in (None, *pair)]
+
+
+def pairwise(scores: pd.DataFrame, against: str | None = None) -> pd.DataFrame:
+    """Return a two-sided signed-rank test of `pairs_among` the columns, the better-ranked first."""
     tests = [
         {"predictor": better, "versus": worse} | signed_rank(scores[better] - scores[worse])
-        for better, worse in combinations(mean_ranks(scores).index, 2)
+        for better, worse in pairs_among(mean_ranks(scores).index, against)
     ]
     return with_holm(pd.DataFrame(tests))
 

@@ -187,7 +187,8 @@ class SetClassifier(TableClassifier, ABC):
             That of a frame's row with no feature at all holds every distribution.
         """
         with self._predicting(X) as rows:
-            members, decider = self.model_.members.members(rows), self.model_.decider
+            decider = self.model_.decider
+            members = self.model_.members.outputs(rows, decider.extras)
         return vacuous_at(decider.credal_set(decider.centred(members)), self._are_blank(rows))
 
     def predict_frame(self, X: Features) -> pd.DataFrame:

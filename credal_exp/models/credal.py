@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Sequence
+from numbers import Real
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -13,7 +14,16 @@ from credal_exp.credal.conformal import check_coverage
 from credal_exp.credal.costs import CostLike, as_costs
 from credal_exp.credal.deciders import PAPER_GRID, Decider, RuleDecider, UnfittedDecider
 from credal_exp.credal.distances import FLOOR, DistanceLike, as_distance
-from credal_exp.credal.rules import CredalRule, FunctionRule, Rule
+from credal_exp.credal.rules import (
+    BAYES_RULES,
+    BayesRule,
+    CredalRule,
+    FunctionRule,
+    Rule,
+    RuleOnUsersSet,
+)
+from credal_exp.credal.sets import CredalSet
+from credal_exp.credal.users_functions import UsersFunction
 from credal_exp.credal.utilities import Utility, rewards
 from credal_exp.ensembles.adapters import EnsembleLike
 from credal_exp.ensembles.training import Training
@@ -42,12 +52,17 @@ class CredalClassifier(SetClassifier):
         last split is the calibration split. With `alpha="oob"`, a splitter replaces the bootstrap.
     rule : str or callable, default "ead"
         "ead" (E-admissibility), "max" (maximality), "interval_dominance", "gamma_maximin",
-        "gamma_maximax" or "hurwicz", as in `CredalSet`. Or a function of the (n, M, K) members,
-        and of `alpha` if it takes that, which returns (n, K) booleans.
-    credal_set : {"quantile", "contamination", "interval"}, default "quantile"
-        The kind of credal set. "interval" widens the quantile set to an interval for each class.
+        "gamma_maximax" or "hurwicz", as in `CredalSet`. "bayes" is the Bayes set of the
+        representative, and "tempered" that at the temperature 2 (1 − α). Or a function of the
+        (n, M, K) members that returns (n, K) booleans. It also gets whichever of `alpha`,
+        `representative`, `cost`, `features` and `counts` it names. If it has `fit(members, y)`, a
+        copy is first fitted on held-out members. These last three kinds have no credal set of their
+        own, so their bounds are those of all members.
+    credal_set : {"quantile", "contamination", "interval"} or callable, default "quantile"
+        The kind of credal set. "interval" widens the quantile set to an interval for each class. A
+        function is called as one for `rule` is, and returns a `CredalSet`.
     alphas : sequence of float, default the paper's twenty values from 0 to 0.95
-        The values among which α is tuned.
+        The values among which α is tuned. For a function of yours, they may have any range.
     utility : str or callable, default "u65"
         What α is tuned for, as in `bayes_set`.
     cost : array of shape (K, K), optional
@@ -113,7 +128,7 @@ class CredalClassifier(SetClassifier):
         cv: Any = INNER_FOLDS,
         *,
         rule: str | Callable[..., ArrayLike] = "ead",
-        credal_set: str = "quantile",
+        credal_set: str | Callable[..., CredalSet] = "quantile",
         alphas: Sequence[float] = PAPER_GRID,
         utility: Utility = "u65",
         cost: CostLike = None,
@@ -182,7 +197,7 @@ class CredalClassifier(SetClassifier):
 
     def _predictor(self, training: Training) -> Decider | UnfittedDecider:
         rule = self._rule(training)
-        levels = [check_fraction("each of alphas", a) for a in self.alphas]
+        levels = [_checked_level("each of alphas", a, rule) for a in self.alphas]
         rewards(self.utility, len(self.classes_))
         check_coverage(self.coverage, self.coverage_by)
         if not levels:
@@ -190,7 +205,7 @@ class CredalClassifier(SetClassifier):
         if isinstance(self.alpha, str):
             check_choice("alpha", self.alpha, ("cv", "oob", "holdout"))
         else:
-            check_fraction("alpha", self.alpha)
+            _checked_level("alpha", self.alpha, rule)
             if self.coverage is not None:
                 raise ValueError("coverage takes the place of alpha: give only one a number")
         if self.alpha == "oob" and self.weights is not None and self.coverage is None:
@@ -209,10 +224,13 @@ class CredalClassifier(SetClassifier):
             "weights": check_weights(self.weights, n_members),
         }
         if callable(self.rule):
-            return FunctionRule(function=self.rule, **shared)
-        return CredalRule(
-            name=self.rule, kind=self.credal_set, ties=self.ties, optimism=self.optimism, **shared
-        )
+            return FunctionRule(function=UsersFunction.of(self.rule), **shared)
+        if self.rule in BAYES_RULES:
+            return BayesRule(utility=self.utility, is_tempered=self.rule == "tempered", **shared)
+        shared |= {"name": self.rule, "ties": self.ties, "optimism": self.optimism}
+        if callable(self.credal_set):
+            return RuleOnUsersSet(function=UsersFunction.of(self.credal_set), **shared)
+        return CredalRule(kind=self.credal_set, **shared)
 
     def _check_frozen(self, training: Training, decider: Decider | UnfittedDecider) -> None:
         if not training.ensemble.abilities.frozen_classes:
@@ -231,3 +249,8 @@ class CredalClassifier(SetClassifier):
                 "one frozen classifier is a single member, whose credal set is a point. Pass a "
                 "list of several, or leave it unfrozen to have it bagged"
             )
+
+
+def _checked_level(name: str, level: Any, rule: Rule) -> float:
+    is_users = rule.users_function and isinstance(level, Real) and math.isfinite(level)
+    return float(level) if is_users else check_fraction(name, level)

@@ -13,7 +13,7 @@ from credal_exp.credal.arrays import Bools, Features, Floats, Ints
 from credal_exp.credal.conformal import Conformal
 from credal_exp.credal.costs import best_class
 from credal_exp.credal.deciders import AtLevel, Decider
-from credal_exp.credal.scores import margin, robust_margin
+from credal_exp.credal.scores import Robust, margin
 from credal_exp.ensembles.interface import FittedEnsemble
 from credal_exp.models.familiarity import Familiarity, LazyFamiliarity
 from credal_exp.threads import on_jobs, own_threads_only
@@ -67,7 +67,9 @@ class Model:
             return self.members.sets(X)
         if self.decider.reads == "mean":
             return self.decider.predict(self.members.mean(X))
-        return self.members.map(self.decider.predict, X, self.decider.reads)
+        if self.decider.reads == "counts":
+            return self.members.in_blocks(lambda x: self.decider.predict(self.members.counts(x)), X)
+        return self.members.map(self.decider.predict, X, self.decider.extras)
 
     def predict(self, X: Features) -> Ints:
         """Return the (n,) best class in each set, under the members' mean and any costs."""
@@ -78,7 +80,7 @@ class Model:
             return best_class(centred.mean, costs, self.decider.decide(centred))
 
         if self.decider.reads == "members":
-            return self.members.map(best, X)
+            return self.members.map(best, X, self.decider.extras)
         mean = self.members.mean(X)
         sets = self.decider.predict(mean) if self.decider.reads == "mean" else self.predict_set(X)
         return best_class(mean, costs, sets)
@@ -94,11 +96,11 @@ class Model:
         def of_members(members: Floats) -> NDArray[np.void]:
             centred, costs = self.decider.centred(members), self.decider.costs_of_errors()
             sets, credal = self.decider.decide(centred), self.decider.credal_set(centred)
-            best, sureness = best_class(centred.mean, costs, sets), robust_margin(centred, costs)
+            best, sureness = best_class(centred.mean, costs, sets), Robust(margin)(centred)
             return _records(best, sureness, centred.mean, credal.lower, credal.upper, sets)
 
         if self.decider.reads in ("members", "mean"):
-            return self.members.map(of_members, X)
+            return self.members.map(of_members, X, self.decider.extras)
         p, sets = self.predict_proba(X), self.predict_set(X)
         bound = np.full_like(p, np.nan)
         return _records(best_class(p, among=sets), margin(p), p, bound, bound, sets)

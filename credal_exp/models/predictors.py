@@ -18,11 +18,16 @@ from credal_exp.credal.deciders import (
     BayesSet,
     Decider,
     Fitted,
+    FittedFirst,
+    RuleDecider,
     Tuning,
     UnfittedDecider,
     fit_deciders,
 )
+from credal_exp.credal.distances import Distance
+from credal_exp.credal.hulls import CentredMembers
 from credal_exp.credal.rules import BestClass, Rule
+from credal_exp.credal.scores import FunctionScore
 from credal_exp.credal.utilities import Utility
 from credal_exp.ensembles.interface import Ensemble
 from credal_exp.ensembles.pool.ensemble import Pool
@@ -59,16 +64,30 @@ def rule_predictor(
 
     As text, `alpha` is one of the sources of `Training.held_out`.
     """
+    decider: RuleDecider | UnfittedDecider
+    source = alpha if isinstance(alpha, str) else "cv"
     if coverage is not None:
         source = "holdout" if alpha == "holdout" else "split"
-        return Calibration(
-            source, rule, levels if rule.has_levels else [np.nan], coverage, coverage_by
-        )
-    if not rule.has_levels:
-        return AtLevel(rule, np.nan)
-    if isinstance(alpha, str):
-        return Tuning(alpha, rule, levels, utility)
-    return AtLevel(rule, float(alpha))
+        levels = levels if rule.has_levels else [np.nan]
+        decider = Calibration(source, rule, levels, coverage, coverage_by)
+    elif rule.has_levels and isinstance(alpha, str):
+        decider = Tuning(source, rule, levels, utility)
+    else:
+        decider = AtLevel(rule, float(alpha) if rule.has_levels else np.nan)
+    return FittedFirst(source, rule, decider) if rule.needs_fit else decider
+
+
+def fitted_scores(
+    scores: Sequence[Any], training: Training, distance: Distance, costs: Costs | None = None
+) -> list[Any]:
+    """Return the scores. Those of a user that have `fit` are fitted on held-out members."""
+    fitted = list(scores)
+    for i, score in enumerate(scores):
+        if isinstance(score, FunctionScore) and score.function.needs_fit:
+            rows = training.all_held_out(score.function.extras)
+            centred = CentredMembers.of(rows.members, distance, costs=costs)
+            fitted[i] = FunctionScore(score.function.fitted_on(centred, rows.y))
+    return fitted
 
 
 def calibrated_decider(
@@ -109,7 +128,9 @@ def fit_models(
         else:
             models[i] = _model(rows, Fitted(decider), denoise)
     for (rows, source), unfitted in by_source.items():
-        learned, held_out = rows.held_out(source)
+        learned, held_out = rows.held_out(
+            source, {e for d in unfitted.values() for e in d.rule.extras}
+        )
         deciders = fit_deciders(list(unfitted.values()), held_out, len(rows.classes))
         models |= {i: _model(learned, each) for i, each in zip(unfitted, deciders, strict=True)}
     return [models[i] for i in range(len(predictors))]
@@ -140,7 +161,9 @@ class HeldOutScores:
         abilities, none = rows.ensemble.abilities, cls.none(len(rows.classes)).known
         if model.held_out:
             return cls(class_sums(model.held_out[0][:, None], model.held_out[1]))
-        if abilities.holds_rows_out:
+        if abilities.holds_rows_out and not (
+            model.decider.extras or isinstance(predictor, FittedFirst)
+        ):
             return cls(none, partial(_of_own_members, model, rows.y))
         if abilities.frozen_classes:
             return cls(none)

@@ -25,11 +25,13 @@ from credal_exp.splitting import INDEPENDENT, Dependence
 class Standalone(Ensemble):
     """A classifier as an ensemble of one member. `make()` gives a new one for each fit.
 
-    Its sets are those of its `predict_set`, or else the Bayes sets of its `predict_proba`.
+    Its sets are those of its `predict_set`, or else the Bayes sets of its `predict_proba`. In a
+    comparison, a set `may_be_empty`.
     """
 
     make: Callable[[], Any]
     utility: Utility = "u65"
+    may_be_empty: bool = False
     seed: Any = None
 
     def predictor(self) -> OnOwnEnsemble:
@@ -68,6 +70,7 @@ class _Fitted(FittedEnsemble):
         """Return its probabilities: even ones over its set, if it has only that."""
         if self._has("predict_set") and not self._has("predict_proba"):
             sets = self.sets(X)[:, None]
+            sets = sets | ~sets.any(axis=2, keepdims=True)
             return sets / sets.sum(axis=2, keepdims=True)
         with blamed_on(self.unfitted.make):
             p = self.fitted.probabilities(X.copy())
@@ -78,7 +81,7 @@ class _Fitted(FittedEnsemble):
             return bayes_set(self.members(X)[:, 0], self.unfitted.utility)
         with blamed_on(self.unfitted.make):
             sets = self.fitted.output("predict_set", X.copy(), ndim=2)
-            return check_sets(sets, sets.shape)
+            return check_sets(sets, sets.shape, self.unfitted.may_be_empty)
 
     def _has(self, method: str) -> bool:
         return hasattr(self.fitted.classifier, method)

@@ -18,6 +18,7 @@ AS_TYPED = "as typed"  # marks what Hydra's grammar would reject or misread: pat
 
 Count = Annotated[int, Field(ge=1, strict=True)]
 Fraction = Annotated[float, Field(ge=0, le=1, strict=True)]
+Finite = Annotated[float, Field(allow_inf_nan=False, strict=True)]
 OpenFraction = Annotated[float, Field(gt=0, lt=1)]
 Text = Annotated[str, AS_TYPED]
 Location = Annotated[Path, AfterValidator(Path.expanduser), AS_TYPED]

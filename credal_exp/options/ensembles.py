@@ -58,6 +58,9 @@ class _Trees(TableEnsemble):
     min_samples_leaf: Count = option(5, "the fewest rows in a leaf")
     max_depth: Count | None = option(None, "the greatest depth of a tree; null is no limit")
     bootstrap: bool = option(True, "whether a member's rows are drawn with replacement")
+    class_weight: Literal["balanced"] | None = option(
+        None, "balanced gives every class the same weight, however rare it is"
+    )
 
 
 class ForestOptions(_Trees):
@@ -88,7 +91,7 @@ class BaggingOptions(_Trees):
     max_features: Share = option(1.0, "the share of features that a member sees")
 
     def build(self, seed: int, n_jobs: int | None = None) -> EnsembleLike:
-        tree = DecisionTreeClassifier(**self.read("min_samples_leaf", "max_depth"))
+        tree = DecisionTreeClassifier(**self.read("min_samples_leaf", "max_depth", "class_weight"))
         options = self.read("n_estimators", "max_samples", "max_features", "bootstrap")
         return BaggingClassifier(tree, **options, n_jobs=n_jobs, random_state=seed)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Annotated, Any
 
 from sklearn.dummy import DummyClassifier
@@ -12,28 +11,46 @@ from credal_exp.credal.checks import check_choice
 from credal_exp.credal.costs import Costs
 from credal_exp.credal.deciders import AtLevel, BayesSet, CautiousSet
 from credal_exp.credal.distances import FLOOR, Convex, Distance, as_distance
-from credal_exp.credal.rules import CredalRule
+from credal_exp.credal.rules import BayesRule, CautiousRule, CredalRule, Rule
 from credal_exp.credal.scores import AGREEING, SCORES, FunctionScore, Robust, Score
+from credal_exp.credal.users_functions import UsersFunction
 from credal_exp.credal.utilities import UTILITIES, Utility
+from credal_exp.datasets.class_tables import read_class_matrix
 from credal_exp.ensembles.adapters import is_frozen
+from credal_exp.models.naive_credal import NaiveCredalClassifier
 from credal_exp.models.predictors import OnOwnEnsemble, Predictor, the_pool
 from credal_exp.models.standalone import Standalone
-from credal_exp.options.base import OneOrMore, OpenFraction, Options, listed, one_of, option
+from credal_exp.options.base import (
+    Location,
+    OneOrMore,
+    OpenFraction,
+    Options,
+    listed,
+    one_of,
+    option,
+)
 from credal_exp.options.own_methods import MethodName, is_own, load, names_of
+from credal_exp.options.reading import ReadOptions
 
+Aim = Callable[[], Utility]
+GetCosts = Callable[[], Costs | None]
 # Each takes functions that give the user's utility and costs, and calls those that have an effect.
-PREDICTORS: dict[str, Callable[[Callable[[], Utility], Callable[[], Costs | None]], Predictor]] = {
+# A rule has yet to be tuned. Under the discounted accuracy, the Bayes set is the top class.
+PREDICTORS: dict[str, Callable[[Aim, GetCosts], Predictor | Rule]] = {
+    "top": lambda utility, costs: BayesSet("discounted"),
     "ndc": lambda utility, costs: BayesSet(utility()),
+    "tempered": lambda utility, costs: BayesRule(utility=utility(), is_tempered=True),
     "crf": lambda utility, costs: CautiousSet(),
+    "crf-tuned": lambda utility, costs: CautiousRule(),
     "ch0": lambda utility, costs: AtLevel(CredalRule(name="max"), 0),
+    "ncc": lambda utility, costs: Standalone(NaiveCredalClassifier).predictor(),
     "calibrated": lambda utility, costs: OnOwnEnsemble(BayesSet(utility(), costs()), the_pool),
     "calibrated-denoised": lambda utility, costs: OnOwnEnsemble(
         BayesSet(utility(), costs()), the_pool, denoise=True
     ),
-    "majority": lambda utility, costs: Standalone(
-        partial(DummyClassifier, strategy="most_frequent")
-    ).predictor(),
+    "majority": lambda utility, costs: Standalone(DummyClassifier, "discounted").predictor(),
 }
+ON_TREES = ("crf", "crf-tuned")
 
 
 def named(methods: Iterable[MethodName], taken: Collection[str] = ()) -> dict[str, MethodName]:
@@ -49,8 +66,8 @@ def named(methods: Iterable[MethodName], taken: Collection[str] = ()) -> dict[st
 
 
 def predictor(
-    key: str, method: MethodName, utility: Callable[[], Utility], costs: Callable[[], Costs | None]
-) -> Predictor:
+    key: str, method: MethodName, utility: Aim, costs: GetCosts, may_be_empty: bool = False
+) -> Predictor | Rule:
     """Return one of `PREDICTORS`, or a user's classifier."""
     if not is_own(method):
         return PREDICTORS[check_choice("predictor", str(method), PREDICTORS)](utility, costs)
@@ -62,7 +79,8 @@ def predictor(
             raise TypeError(
                 f"it must give a classifier with predict_set or predict_proba, not {sample!r}"
             )
-    return Standalone(make, "u65" if hasattr(sample, "predict_set") else utility()).predictor()
+    aim = "u65" if hasattr(sample, "predict_set") else utility()
+    return Standalone(make, aim, may_be_empty).predictor()
 
 
 def check_fittable(given: Any) -> None:
@@ -114,6 +132,18 @@ class ScoreOptions(Options):
     def score_of(self, method: MethodName, others: Sequence[str] = ()) -> Score:
         """Return one score. A message also offers the names of `others`, which the task knows."""
         if is_own(method):
-            return FunctionScore(load("task.scores", method))
+            return FunctionScore(UsersFunction(load("task.scores", method)))
         score = SCORES[check_choice("score", str(method), [*SCORES, *others])]
         return replace(score, agreeing=self.agreeing) if isinstance(score, Robust) else score
+
+
+class CostOptions(Options):
+    """What a task takes that can decide by expected cost."""
+
+    cost: Location | None = option(
+        None, "a table of the errors' costs: true classes down, predicted ones across"
+    )
+
+    def costs(self, labels: Sequence[str], reading: ReadOptions) -> Costs | None:
+        """Return the costs of a data set's classes."""
+        return None if self.cost is None else Costs(read_class_matrix(self.cost, labels, reading))

@@ -114,9 +114,11 @@ def load(key: str, method: MethodName, is_factory: bool = False) -> OwnMethod:
     loading = OwnMethod(f"{key}={target}")
     with loading.blamed(), _importing():
         definition = _resolved(target)
-        function = partial(definition, **{k: _built(value) for k, value in arguments.items()})
+        function: Any = partial(definition, **{k: _built(value) for k, value in arguments.items()})
         if not is_factory and (inspect.isclass(definition) or (arguments and _is_ready(function))):
-            function = partial(function())
+            function = function()
+        if not callable(function):
+            raise TypeError(f"it must give a function, or have __call__, but gave {function!r}")
     modules = [sys.modules[name] for name in sorted(_own_modules & set(sys.modules))]
     with loading.blamed():
         pickled = _pickled(function, modules)

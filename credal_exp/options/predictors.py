@@ -1,19 +1,29 @@
 """The options that describe predictors: their rules, what they aim at, and which one is meant."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import pandas as pd
 from pydantic import AfterValidator
 
 from credal_exp.credal.conformal import COVERAGE_BY
 from credal_exp.credal.costs import Costs
-from credal_exp.credal.deciders import PAPER_GRID, CautiousSet, Decider, UnfittedDecider
-from credal_exp.credal.rules import SETS, CredalRule, FunctionRule, Rule, rule_options
+from credal_exp.credal.deciders import PAPER_GRID, Decider, UnfittedDecider
+from credal_exp.credal.rules import (
+    BAYES_RULES,
+    SETS,
+    BayesRule,
+    CredalRule,
+    FunctionRule,
+    Rule,
+    RuleOnUsersSet,
+    rule_options,
+)
 from credal_exp.credal.sets import TIE_RULES
+from credal_exp.credal.users_functions import UsersFunction
 from credal_exp.credal.utilities import UTILITIES, Utility, rewards
-from credal_exp.datasets.class_tables import read_class_matrix
 from credal_exp.datasets.dataset import Dataset
 from credal_exp.errors import UserError
 from credal_exp.models.base import SetClassifier
@@ -22,8 +32,8 @@ from credal_exp.models.credal import CredalClassifier
 from credal_exp.models.predictors import OnOwnEnsemble, rule_predictor
 from credal_exp.models.standalone import AnyPredictor
 from credal_exp.options.base import (
+    Finite,
     Fraction,
-    Location,
     OneOrMore,
     OpenFraction,
     Some,
@@ -33,7 +43,14 @@ from credal_exp.options.base import (
     option,
 )
 from credal_exp.options.ensembles import PoolOptions
-from credal_exp.options.methods import PREDICTORS, DistanceOptions, named, predictor
+from credal_exp.options.methods import (
+    ON_TREES,
+    PREDICTORS,
+    CostOptions,
+    DistanceOptions,
+    named,
+    predictor,
+)
 from credal_exp.options.own_methods import MethodName, is_own, load
 from credal_exp.options.shared import Settings
 from credal_exp.schema.screening import DECLARATIONS
@@ -49,17 +66,17 @@ ON_THE_POOL = ("calibrated", "calibrated-denoised")
 class SetOptions(DistanceOptions):
     """What the rules take."""
 
-    set: OneOrMore[Annotated[str, one_of("set", SETS)]] = option(
-        "quantile", f"the kind of credal set of a built-in rule: {listed(SETS)}, or a list"
+    compares: ClassVar[bool] = True  # then a user's rule may give an empty set, which scores 0
+
+    set: OneOrMore[MethodName] = option(
+        "quantile", f"the credal set of a built-in rule: {listed(SETS)}, module:function, or a list"
     )
     ties: Annotated[str, one_of("tie rule", TIE_RULES)] = option(
         "break", "ties under rule=ead or max: break (by the mean), keep (as in the textbooks)"
     )
     optimism: Fraction = option(0.5, "the weight of the best case under rule=hurwicz")
-    alphas: Annotated[OneOrMore[Fraction], AfterValidator(lambda grid: tuple(sorted(grid)))] = (
-        option(
-            list(PAPER_GRID), "the values to try for alpha, the share of members that a rule drops"
-        )
+    alphas: Annotated[OneOrMore[Finite], AfterValidator(lambda grid: tuple(sorted(grid)))] = option(
+        list(PAPER_GRID), "the values to try for alpha, the share of members that a rule drops"
     )
     utility: MethodName = option(
         "u65",
@@ -71,22 +88,51 @@ class SetOptions(DistanceOptions):
     ) -> dict[str, Rule]:
         """Return each built-in rule with each distance and kind of set, and then the user's.
 
-        Their names, such as `kl-ead`, avoid those that are `taken`.
+        Their names, such as `kl-ead`, avoid those that are `taken`. A user's rule or set goes with
+        each distance only if it asks for the representative.
         """
-        own = [method for method in settings.rule if is_own(method)]
-        built_in = [str(name) for name in settings.rule if name not in own]
-        distances = self.distances(settings.distance) if built_in else {}
-        rules: dict[str, Rule] = {
-            f"{distance}-{name}-{kind}".removesuffix("-quantile"): CredalRule(
-                name=name, kind=kind, distance=metric, costs=costs, **rule_options(name, self)
-            )
-            for distance, metric in distances.items()
-            for name in built_in
-            for kind in self.set
-        }
-        for name, method in named(own, taken).items():
-            rules[name] = FunctionRule(function=load("rule", method), costs=costs)
+        own = named([method for method in settings.rule if is_own(method)], taken)
+        functions = {name: UsersFunction(load("rule", method)) for name, method in own.items()}
+        built_in = [str(name) for name in settings.rule if not is_own(name)]
+        centred = [name for name, f in functions.items() if f.asks_for("representative")]
+        distances = self.distances(settings.distance) if built_in or centred else {}
+        rules: dict[str, Rule] = {}
+        for place, (distance, metric) in enumerate(distances.items()):
+            for name in built_in:
+                for ending, rule in self._built_in(name, is_first_distance=not place).items():
+                    rules[f"{distance}-{name}{ending}"] = replace(
+                        rule, distance=metric, costs=costs
+                    )
+        for name, function in functions.items():
+            rule = FunctionRule(function=function, costs=costs, may_be_empty=self.compares)
+            if name not in centred:
+                rules[name] = rule
+            for distance, metric in distances.items() if name in centred else ():
+                rules[name if len(distances) == 1 else f"{distance}-{name}"] = replace(
+                    rule, distance=metric
+                )
         return rules
+
+    def _built_in(self, name: str, is_first_distance: bool) -> dict[str, Rule]:
+        """Return a rule on each kind of credal set, by the ending of its name."""
+        if name in BAYES_RULES:
+            return {"": BayesRule(utility=self.aim(), is_tempered=name == "tempered")}
+        options: dict[str, Any] = {"name": name, **rule_options(name, self)}
+        rules: dict[str, Rule] = {}
+        for kind, method in named(self.set, SETS if any(map(is_own, self.set)) else ()).items():
+            if not is_own(method):
+                rules[f"-{kind}".removesuffix("-quantile")] = CredalRule(kind=kind, **options)
+                continue
+            function = UsersFunction(load("task.set", method))
+            if is_first_distance or function.asks_for("representative"):
+                rules[f"-{kind}"] = RuleOnUsersSet(function=function, **options)
+        return rules
+
+    def check_levels(self, rules: Mapping[str, Rule]) -> None:
+        """Raise unless every rule takes every value of the grid."""
+        for name, rule in rules.items():
+            if not all(map(rule.takes, self.alphas)):
+                raise UserError(f"task.alphas must be from 0 to 1 for {name}")
 
     def aim(self) -> Utility:
         """Return the utility."""
@@ -99,11 +145,20 @@ class SetOptions(DistanceOptions):
     def predictor_of(
         self, rule: Rule, alpha: float | str, coverage: float | None = None, by: str = "all"
     ) -> Decider | UnfittedDecider:
-        """Return `rule_predictor`, with the grid and the utility where it has a use for them."""
+        """Return `rule_predictor`, with the grid and the utility where it has a use for them. A
+        built-in rule gets the part of the grid from 0 to 1."""
         uses_grid = rule.has_levels and isinstance(alpha, str)
-        grid = self.alphas if uses_grid else ()
+        grid = self.grid_of(rule) if uses_grid else ()
+        if not isinstance(alpha, str) and not rule.takes(alpha):
+            raise UserError(f"task.alpha={alpha:g}: for a built-in rule it must be from 0 to 1")
         utility = self.aim() if uses_grid and coverage is None else "u65"
         return rule_predictor(rule, alpha, grid, utility, coverage, by)
+
+    def grid_of(self, rule: Rule) -> tuple[float, ...]:
+        """Return the values of the grid that a rule takes."""
+        if not (grid := tuple(filter(rule.takes, self.alphas))):
+            raise UserError("task.alphas must have values from 0 to 1 for a built-in rule")
+        return grid
 
     @cached_property
     def _utility(self) -> Utility:
@@ -112,20 +167,19 @@ class SetOptions(DistanceOptions):
         return utility
 
 
-class DecisionOptions(SetOptions):
+class DecisionOptions(CostOptions, SetOptions):
     """What the tasks on users' own decisions also take."""
 
     coverage_by: Annotated[str, one_of("value of coverage_by", COVERAGE_BY)] = option(
         "all", "whether a coverage is guaranteed over all rows, or for each class: all, class"
     )
-    cost: Location | None = option(
-        None,
-        "a table of costs for calibrated and the rules: true classes down, predicted across",
-    )
 
-    def costs(self, labels: Sequence[str], settings: Settings) -> Costs | None:
-        """Return the costs of a data set's classes."""
-        return None if self.cost is None else Costs(read_class_matrix(self.cost, labels, settings))
+
+def whose_bounds(rules: Mapping[str, Rule]) -> list[str]:
+    """Return a note on any rules that have no credal set."""
+    names = [name for name, rule in rules.items() if not isinstance(rule, CredalRule)]
+    note = "The bounds are those of all members for a rule with no credal set of its own: {}."
+    return [note.format(", ".join(names))] if names else []
 
 
 def limits_of_guarantee(datasets: Sequence[Dataset]) -> list[str]:
@@ -150,19 +204,21 @@ def check_out_of_bag(settings: Settings) -> None:
 class RuleOptions(DecisionOptions):
     """One rule, and its way to a level."""
 
-    alpha: Fraction | None = option(
+    compares = False
+
+    alpha: Finite | None = option(
         None, "the share of members that a rule drops, unless a coverage is set; null tunes it"
     )
     coverage: OpenFraction | None = option(
         None, "the guaranteed share of sets that hold the truth, in place of a rule's alpha"
     )
 
-    def one_rule(self, settings: Settings, costs: Costs | None = None) -> Rule:
-        """Return the rule that the options describe."""
-        rule, *others = self.rules(settings, costs).values()
+    def one_rule(self, settings: Settings, costs: Costs | None = None) -> tuple[Rule, list[str]]:
+        """Return the rule that the options describe, and any note on it."""
+        rule, *others = (rules := self.rules(settings, costs)).values()
         if others:
             raise UserError("this task takes one distance, rule and task.set; sweep with -m")
-        return rule
+        return rule, whose_bounds(rules)
 
 
 class ModelOptions(RuleOptions):
@@ -219,25 +275,34 @@ class ModelOptions(RuleOptions):
 
     def _rule_parameters(self, settings: Settings) -> dict[str, Any]:
         """Return those parameters of `CredalClassifier` that its rule has a use for."""
-        rule, (distance, *_) = self.one_rule(settings), settings.peek("distance")
-        parameters: dict[str, Any] = {}
-        if isinstance(rule, FunctionRule):
-            parameters["rule"] = rule.function
-        elif isinstance(rule, CredalRule):
-            parameters = {"rule": rule.name, "credal_set": rule.kind, "floor": self.peek("floor")}
-            parameters |= rule_options(rule.name, self)
+        (rule, _), (distance,) = self.one_rule(settings), settings.peek("distance")[:1]
+        parameters: dict[str, Any] = {"floor": self.peek("floor"), "rule": settings.rule[0]}
+        if not isinstance(rule, FunctionRule) or rule.function.asks_for("representative"):
             parameters["distance"] = rule.distance if is_own(distance) else distance
+        if isinstance(rule, FunctionRule):
+            parameters["rule"] = rule.function.given
+        elif isinstance(rule, BayesRule):
+            parameters["utility"] = rule.utility
+        elif isinstance(rule, CredalRule):
+            own = rule.users_function
+            parameters["credal_set"] = own.given if own else rule.kind
+            parameters |= rule_options(rule.name, self)
         if self.coverage is not None:
             self.predictor_of(rule, "split", self.coverage)  # it raises for a rule that cannot
-        if not rule.has_levels:
-            return parameters
-        if self.coverage is not None:
-            return parameters | self.read("alphas")
-        if self.alpha is not None:
+            return parameters | ({"alphas": self.grid_of(rule)} if rule.has_levels else {})
+        if rule.has_levels and self.alpha is not None:
+            self.predictor_of(rule, self.alpha)
             return parameters | self.read("alpha")
+        if rule.has_levels or rule.needs_fit:
+            parameters["alpha"] = self._tuning(settings)
+        if rule.has_levels:
+            parameters |= {"alphas": self.grid_of(rule), "utility": self.aim()}
+        return parameters
+
+    def _tuning(self, settings: Settings) -> str:
         if self.tuning == "oob":
             check_out_of_bag(settings)
-        return parameters | {"alpha": self.tuning, "alphas": self.alphas, "utility": self.aim()}
+        return self.tuning
 
     def _other_estimator(self, settings: Settings, labels: Sequence[str]) -> SetClassifier:
         chosen = predictor(
@@ -246,6 +311,8 @@ class ModelOptions(RuleOptions):
         if isinstance(chosen, OnOwnEnsemble):
             return AnyPredictor(chosen, None, settings.seed)
         options = settings.table_ensemble()
-        if isinstance(chosen, CautiousSet) and not options.abilities.has_trees:
-            raise UserError("task.model=crf needs an ensemble of trees")
+        if self.model in ON_TREES and not options.abilities.has_trees:
+            raise UserError(f"task.model={self.model} needs an ensemble of trees")
+        if isinstance(chosen, Rule):
+            chosen = self.predictor_of(chosen, self._tuning(settings))
         return AnyPredictor(chosen, options.build(settings.seed, settings.n_jobs), settings.seed)

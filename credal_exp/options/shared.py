@@ -11,7 +11,7 @@ from pydantic import Field, InstanceOf, field_validator
 from credal_exp.cache import Cache
 from credal_exp.credal.checks import unknown
 from credal_exp.credal.distances import DISTANCES
-from credal_exp.credal.rules import RULES
+from credal_exp.credal.rules import BAYES_RULES, RULES
 from credal_exp.datasets.catalogue import CATALOGUE, GROUPS
 from credal_exp.datasets.class_tables import read_class_matrix
 from credal_exp.datasets.dataset import Dataset
@@ -85,7 +85,7 @@ class Settings(ReadOptions):
         "l3, l1.5, module:function, or a list",
     )
     rule: OneOrMore[MethodName] = option(
-        "ead", f"the rule that makes sets: {listed(RULES)}, module:function, or a list"
+        "ead", f"the rule that makes sets: {listed(RULES, BAYES_RULES)}, module:function, or a list"
     )
     seed: Annotated[int, Field(ge=0, lt=2**31, strict=True)] = option(
         42, "the seed of every random draw"

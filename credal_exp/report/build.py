@@ -9,6 +9,7 @@ import matplotlib
 from credal_exp.report.glossary import Glossary
 from credal_exp.report.pages import (
     alpha,
+    bounds,
     compare,
     curves,
     deep,
@@ -33,6 +34,7 @@ REPORTS: dict[str, Callable[[Run, Glossary], Iterable[Part]]] = {
     "reject": curves.reject_parts,
     "sampling": curves.sampling_parts,
     "alpha": alpha.parts,
+    "bounds": bounds.parts,
     "simplex": simplex.parts,
     "predict": predictions.parts,
     "train": predictions.model_parts,
@@ -55,7 +57,10 @@ EARLIER_ERRORS = (
 
 def build_report(run: Run, folder: Path, backend: Backend) -> str:
     """Write the report's files into `folder`. Return its main table and its opening as text."""
-    words, tables = Glossary(), defaultdict[str | None, list[PrintedTable]](list)
+    words, tables = (
+        Glossary(run.record.get("without_costs", ())),
+        defaultdict[str | None, list[PrintedTable]](list),
+    )
     pictures: list[Picture] = []
     undrawn: set[str] = set()
     with matplotlib.rc_context(style.STYLE):

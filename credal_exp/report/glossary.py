@@ -1,21 +1,21 @@
 """A report's names for its methods and measures. Each name that is used gets explained."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, NamedTuple
 
 import pandas as pd
 
+from credal_exp.credal.rules import BAYES_RULES
 from credal_exp.credal.utilities import rewards
 from credal_exp.report import terms
+from credal_exp.report.rendering import style
 from credal_exp.report.terms import Term
 from credal_exp.run.stored import Run
 from credal_exp.wording import and_list, count_of
 
 PREDICTOR = re.compile(r"(?P<base>.+?)(?P<oob>-oob)?(@(?P<coverage>0\.\d+))?")
-CREDAL = re.compile(
-    rf"(?P<distance>.+)-(?P<rule>{'|'.join(terms.RULES)})(-(?P<kind>{'|'.join(terms.SETS)}))?"
-)
+CREDAL = re.compile(rf"(?P<distance>.+)-(?P<rule>{'|'.join(terms.RULES)})(-(?P<kind>.+))?")
 MEASURE, METHOD, IDEA = range(3)
 HEADINGS = {"dataset": "Data set", "noise": "Label noise", "versus_run": "Versus run"}
 
@@ -35,9 +35,12 @@ class Explanation(NamedTuple):
 
 
 class Glossary:
-    """Gives the label of each name, and remembers which have yet to be explained."""
+    """Gives the label and the colour of each name, and remembers which have yet to be explained.
+    The methods `without_costs` did not see the run's costs."""
 
-    def __init__(self) -> None:
+    def __init__(self, without_costs: Collection[str] = ()) -> None:
+        self.without_costs = without_costs
+        self._colours: dict[str, str] = {}
         self._waiting: dict[str, tuple[int, Explanation]] = {}
         self._explained: set[str] = set()
 
@@ -52,6 +55,10 @@ class Glossary:
         """Add some of `terms.IDEAS`."""
         for idea in ideas:
             self._used(idea, terms.IDEAS[idea], IDEA)
+
+    def colour(self, method: str) -> str:
+        """Return a method's own colour."""
+        return self._colours.setdefault(method, style.free_colour(method, self._colours.values()))
 
     def predictor(self, name: str) -> str:
         """Return "KL-Ead" for `kl-ead`, or "Calibrated at 90%" for `calibrated@0.9`."""
@@ -138,11 +145,15 @@ class Glossary:
             return self._used(name, terms.PREDICTORS[name])
         if not (parts := CREDAL.fullmatch(name)):
             return self._used(name, Term(name, terms.OWN_METHOD))
-        self.explain("member", "representative", "credal set")
+        self.explain(
+            "member",
+            "representative",
+            "Bayes set" if parts["rule"] in BAYES_RULES else "credal set",
+        )
         (distance, spelled), rule = _distance(parts["distance"]), terms.RULES[parts["rule"]]
         label, meaning = f"{distance}-{rule.label}", f"{rule.meaning}, under {spelled}."
         if kind := parts["kind"]:
-            label, meaning = f"{label} ({kind})", f"{meaning} {terms.SETS[kind]}"
+            label, meaning = f"{label} ({kind})", f"{meaning} {terms.SETS.get(kind, terms.OWN_SET)}"
         return self._used(name, Term(label, meaning))
 
     def _used(self, key: str, term: Term, kind: int = METHOD) -> str:

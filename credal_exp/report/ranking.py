@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from math import comb
 from typing import Any
 
 import pandas as pd
@@ -25,7 +24,8 @@ TALLEST = 8  # inches, for a figure's diagrams together
 @dataclass(frozen=True, eq=False)
 class Ranking:
     """One `measure` of the methods in the column `method` of some `rows`, which have one `case`:
-    the same noise, and any distance. `paired` has any tests of that case on single data sets."""
+    the same noise, and any distance. `paired` has any tests of that case on single data sets.
+    With `against`, only the pairs that have that method are tested."""
 
     rows: pd.DataFrame
     method: str
@@ -33,6 +33,7 @@ class Ranking:
     case: dict[str, Any]
     words: Glossary
     paired: pd.DataFrame | None = None
+    against: str | None = None
 
     @classmethod
     def of_each_case(
@@ -42,12 +43,21 @@ class Ranking:
         measure: str,
         words: Glossary,
         paired: pd.DataFrame | None = None,
+        against: str | None = None,
     ) -> list["Ranking"]:
         """Return the rankings of a run's summary."""
         keys = [key for key in ("noise", "distance") if key in summary]
         tests = {} if paired is None else dict(iter(paired.groupby(keys)))
         return [
-            cls(rows, method, measure, dict(zip(keys, case, strict=True)), words, tests.get(case))
+            cls(
+                rows,
+                method,
+                measure,
+                dict(zip(keys, case, strict=True)),
+                words,
+                tests.get(case),
+                against,
+            )
             for case, rows in summary.groupby(keys, sort=False)
         ]
 
@@ -69,12 +79,17 @@ class Ranking:
             tests = self.paired.rename(columns={self.method: "predictor"})
             rank = self._order.index
             return tests.sort_values(["predictor", "versus"], key=lambda names: names.map(rank))
-        return statistics.pairwise(self.merits)
+        return statistics.pairwise(self.merits, self.against)
 
     @property
     def best(self) -> str:
         """The method with the best mean."""
         return self._order[0]
+
+    @property
+    def tested(self) -> str:
+        """The method whose leads are reported."""
+        return self.against or self.best
 
     @property
     def has_tests(self) -> bool:
@@ -119,8 +134,10 @@ class Ranking:
         title += " The best of each row is bold." if cells.shape[1] > 1 else ""
         if with_errors and self.has_power:
             self.words.explain("significant")
-            cells.iloc[-1] += [("†" if method in self._behind_the_best else "") for method in cells]
-            title += f" † marks a significant lead of {self.label(self.best)}."
+            cells.iloc[-1] += [("†" if method in self._behind else "") for method in cells]
+            title += f" † marks a significant lead of {self.label(self.tested)}."
+        if blind := [method for method in cells if method in self.words.without_costs]:
+            title += f" These did not see the costs: {', '.join(map(self.label, blind))}."
         return self.printed(title, cells, name, best_in_rows(_with_mean(self.merits)))
 
     def outcome(self) -> str:
@@ -140,14 +157,24 @@ class Ranking:
         if not self.has_power:
             return self.too_few()
         self.words.explain("significant")
-        behind, best = [*map(self.label, self._behind_the_best)], self.label(self.best)
+        behind, tested = self._behind, self.label(self.tested)
         start = f"With {self.words.noise(self.case['noise'])}"
         if not behind:
-            return f"{start}, no lead of {best} is significant."
-        if len(behind) == len(self._order) - 1:
-            return f"{start}, every lead of {best} is significant."
-        over = and_list(behind) if len(behind) <= 4 else count_of(len(behind), self.method)
-        return f"{start}, the lead of {best} is significant only over {over}."
+            sentence = f"{start}, no lead of {tested} is significant."
+        elif len(behind) == len(self._order) - 1:
+            sentence = f"{start}, every lead of {tested} is significant."
+        else:
+            sentence = (
+                f"{start}, the lead of {tested} is significant only over {self._names(behind)}."
+            )
+        if ahead := list(self.significant.predictor[self.significant.versus == self.tested]):
+            sentence += f" It is significantly behind {self._names(ahead)}."
+        return sentence
+
+    def _names(self, methods: list[str]) -> str:
+        if len(methods) > 4:
+            return count_of(len(methods), self.method)
+        return and_list(map(self.label, methods))
 
     def too_few(self) -> str:
         """Return the sentence for a test that has no power."""
@@ -163,12 +190,16 @@ class Ranking:
 
     @property
     def _fewest_data_sets(self) -> int:
-        return statistics.fewest_data_sets(comb(self.merits.shape[1], 2))
+        return statistics.fewest_data_sets(len(statistics.pairs_among(self.merits, self.against)))
 
     @property
-    def _behind_the_best(self) -> list[str]:
-        tests = self.tests[self.tests.p_holm < statistics.LEVEL]
-        return list(tests.versus[tests.predictor == self.best])
+    def significant(self) -> pd.DataFrame:
+        """The tests that are."""
+        return self.tests[self.tests.p_holm < statistics.LEVEL]
+
+    @property
+    def _behind(self) -> list[str]:
+        return list(self.significant.versus[self.significant.predictor == self.tested])
 
 
 def with_error(measure: str, error: float) -> str:
@@ -227,7 +258,12 @@ def significance_parts(rankings: list[Ranking], left_out: str = "") -> Iterator[
     tests = tests.rename(columns={"predictor": method})
     yield CsvFile("tests", tests)
     tests["versus"] = tests.versus.map(first.label)
-    yield tests_table(f"Tests of each pair of {method}s by {measure}", tests, first.measure, words)
+    pairs = (
+        f"{first.label(first.against)} against each other {method}"
+        if first.against
+        else f"each pair of {method}s"
+    )
+    yield tests_table(f"Tests of {pairs} by {measure}", tests, first.measure, words)
 
 
 def _on_one_data_set(rankings: list[Ranking]) -> Iterator[Part]:
@@ -277,6 +313,10 @@ def _diagrams(rankings: list[Ranking], height: float) -> Figure:
         f"A bar joins {first.method}s that the test cannot tell apart (Wilcoxon–Holm, p ≥ "
         f"{statistics.LEVEL}). They need not be equally good."
     )
+    if first.against:
+        bars = (
+            f"† differs from {first.label(first.against)} (Wilcoxon–Holm, p < {statistics.LEVEL})."
+        )
     figure.supxlabel(
         style.wrapped(bars if first.has_power else first.too_few(), style.WIDEST - 0.3)
     )
@@ -285,14 +325,18 @@ def _diagrams(rankings: list[Ranking], height: float) -> Figure:
 
 def _diagram(axes: Axes, ranking: Ranking) -> None:
     ranks = statistics.mean_ranks(ranking.merits)
-    n = len(ranks)
-    runs = statistics.cliques(list(ranks.index), ranking.tests) if ranking.has_power else []
+    n, has_bars = len(ranks), ranking.has_power and not ranking.against
+    runs = statistics.cliques(list(ranks.index), ranking.tests) if has_bars else []
+    marked = {*ranking.significant.predictor, *ranking.significant.versus} - {ranking.against}
     top = 0.5 * len(runs) + 1
     for i, (name, rank) in enumerate(ranks.items()):
         on_left = i < n / 2
         edge, depth = (0.9, top + i) if on_left else (n + 0.1, top + n - 1 - i)
-        axes.plot([rank, rank, edge], [0, depth, depth], color=style.colour(name), clip_on=False)
-        text = style.wrapped(f" {ranking.label(name)} ({rank:.2f}) ", style.WIDEST / 3)
+        axes.plot(
+            [rank, rank, edge], [0, depth, depth], color=ranking.words.colour(name), clip_on=False
+        )
+        mark = "†" if ranking.against and name in marked else ""
+        text = style.wrapped(f" {ranking.label(name)}{mark} ({rank:.2f}) ", style.WIDEST / 3)
         axes.text(edge, depth, text, ha="right" if on_left else "left", va="center")
     for level, run in enumerate(runs, start=1):
         axes.plot(ranks.iloc[list(run)], [0.5 * level] * 2, color=style.BLACK, linewidth=3)

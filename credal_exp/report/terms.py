@@ -20,6 +20,8 @@ def _share(label: str, meaning: str) -> Term:
 
 OWN_METHOD = "A method of your own. The settings at the end of this page say where it is defined."
 
+OWN_SET = "The credal set is one of your own."
+
 IDEAS = {
     "member": Term(
         "member",
@@ -56,6 +58,26 @@ IDEAS = {
 }
 
 PREDICTORS = {
+    "top": Term("Top class", "Always the one class that is most probable under the members' mean."),
+    "tempered": Term(
+        "Tempered",
+        "NDC, after the members' mean is sharpened or flattened by a temperature, which is tuned.",
+    ),
+    "crf-tuned": Term(
+        "CRF (tuned)",
+        "The cautious random forest, with a tuned limit on how far a class may trail in a leaf and "
+        "still get its vote.",
+    ),
+    "ncc": Term(
+        "NCC",
+        "The naive credal classifier: each class that no other beats in naive Bayes under every "
+        "prior of a set. It uses no ensemble.",
+    ),
+    "lac": Term(
+        "LAC",
+        "The textbook conformal sets: each class whose mean probability reaches a threshold. They "
+        "can be empty.",
+    ),
     "ndc": Term(
         "NDC",
         "The non-deterministic classifier: the set of classes with the greatest expected utility "
@@ -116,8 +138,9 @@ RULES = {
         "Hurwicz",
         "Hurwicz's rule: the class with the best blend of best and worst case in the credal set",
     ),
+    "bayes": Term("Bayes", "The Bayes set of the representative"),
+    "tempered": Term("Tempered", "The Bayes set of the representative at a tuned temperature"),
 }
-
 SETS = {
     "contamination": "The credal set spans all members, each drawn towards the representative.",
     "interval": "The credal set is widened to an interval of probabilities for each class.",
@@ -186,6 +209,31 @@ MEASURES = {
     "credal_u65": _share("Credal u65", f"u65 of the rule on the credal set. {UTILITY.format(65)}"),
     "credal_u80": _share("Credal u80", f"u80 of the rule on the credal set. {UTILITY.format(80)}"),
     "held_out_u65": _share("Held-out u65", UTILITY.format(65)),
+    "balanced_u65": _share(
+        "Balanced u65", "The mean of each true class's u65, however rare it is."
+    ),
+    "log_loss": Term(
+        "Log loss", "The mean of −ln of the true class's probability. Lower is better."
+    ),
+    "brier": Term(
+        "Brier score", "The mean squared error of the probabilities, summed over the classes."
+    ),
+    "calibration_error": _share(
+        "Calibration error",
+        "How far the top class's probability is from how often it is right, in ten bins.",
+    ),
+    "auc": _share(
+        "AUC",
+        "How often a row of a class gives it more probability than a row of another class does, "
+        "on average over the classes. Chance is 50%.",
+    ),
+    "width": Term("Width", "The mean gap between a class's upper and its lower probability."),
+    "validity": _share(
+        "Validity", "The share of rows whose credal set holds the true distribution."
+    ),
+    "class_validity": _share(
+        "Class validity", "How often a class's true probability lies between its bounds."
+    ),
     "coverage": _share("Coverage", "The share of rows whose set holds the true class."),
     "mean_size": Term("Mean set size", "The mean number of classes in a row's set."),
     "determinacy": _share("Determinacy", "The share of rows whose set has a single class."),
@@ -203,12 +251,13 @@ MEASURES = {
         "predictor gave several classes.",
     ),
     "mean_cost": Term(
-        "Mean cost", "What it cost to act on each set's class of least expected cost, per row."
+        "Mean cost", "What it cost to act on the class of least expected cost, per row."
     ),
     "alpha": Term(
         "α",
         "How much of the ensemble is dropped from the credal set, farthest members first: none at "
-        "0, and all at 1. For contamination sets it stands for ε, which widens the set.",
+        "0, and all at 1. For contamination sets it stands for ε, which widens the set. A tempered "
+        "predictor has the temperature 2 (1 − α).",
     ),
     "accuracy": _share("Accuracy", "How often the representative's most probable class is right."),
     "mean_accuracy": _share(

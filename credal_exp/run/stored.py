@@ -57,6 +57,11 @@ class Run:
         """The column of the utility that the run's sets aim at."""
         return self.record.get("utility", "u65")
 
+    @property
+    def against(self) -> str | None:
+        """The one method that is tested against each other, if not all pairs are."""
+        return self.config["task"].get("against")
+
     def compared_folders(self) -> list[Path]:
         """Return the folders of the runs that a comparison joins.
 

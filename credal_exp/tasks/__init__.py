@@ -6,6 +6,7 @@ results to tables.
 
 from credal_exp.tasks import (
     alpha,
+    bounds,
     decide,
     deep,
     ood,
@@ -24,6 +25,7 @@ PROTOCOLS: dict[str, type[Task]] = {
     "reject": reject.Reject,
     "sampling": sampling.Sampling,
     "alpha": alpha.Alpha,
+    "bounds": bounds.Bounds,
     "simplex": simplex.Simplex,
     "predict": predict.Predict,
     "train": train.Train,

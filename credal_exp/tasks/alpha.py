@@ -27,11 +27,13 @@ class Alpha(SetOptions, FoldTask):
 
     def plan(self, settings: Settings) -> Plan:
         rules, utility = self.rules(settings), self.utility_name(MEASURES)
+        self.check_levels(rules)
+        against = self.one_of(rules)
         axes = {"predictor": list(rules), "alpha": self.alphas}
 
         def tables(case: CrossValidation) -> dict[str, pd.DataFrame]:
             columns = {k: v for name in (utility, *SHOWN) for k, v in estimate(case, name).items()}
-            paired = paired_table(case, {"alpha": self.alphas, "predictor": list(rules)})
+            paired = paired_table(case, {"alpha": self.alphas, "predictor": list(rules)}, against)
             return {"by_alpha": tidy_table(axes, columns), "paired": paired}
 
         arguments = list(rules.values()), self.alphas, {utility: self.aim()}
@@ -45,9 +47,14 @@ def evaluate_fold(
 ) -> Arrays:
     """Return the measures of each rule at each level."""
     split, (utility,) = fold.split(), aim
-    fitted = split.training.fitted
-    paths = (fitted.map(partial(rule.path, levels=levels), split.X_test) for rule in rules)
-    each = [measures_by_row(path, split.y_test, aim) for path in paths]
+    each = []
+    for rule in rules:
+        if rule.needs_fit:
+            rule = rule.fitted_on(*split.training.all_held_out(rule.extras)[:2])
+        path = split.training.fitted.map(
+            partial(rule.path, levels=levels), split.X_test, rule.extras
+        )
+        each.append(measures_by_row(path, split.y_test, aim))
     by_row = {name: np.stack([own.pop(name) for own in each], axis=1) for name in list(each[0])}
     by_row[MERIT] = by_row[utility].swapaxes(1, 2)
     result = {name: values.mean(axis=0) for name, values in by_row.items()}

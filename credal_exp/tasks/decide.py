@@ -46,7 +46,7 @@ class Decide(PredictingTask, RuleOptions):
         if self.input is None:
             raise UserError("name the members: task=decide task.input=members.npy task.alpha=0.3")
         file = read_members(self.input, settings)
-        rule = self.one_rule(settings, self.costs(file.labels, settings))
+        rule, notes = self.one_rule(settings, self.costs(file.labels, settings))
         if self.coverage is not None:
             decider = self.predictor_of(rule, "holdout", self.coverage, self.coverage_by)
         else:
@@ -78,7 +78,7 @@ class Decide(PredictingTask, RuleOptions):
         note = f"Read {self.input}: {count_of(n, 'row')} with {count_of(M, 'member')} over "
         note += f"{K:,} classes."
         unit = Unit(decide, (file.members, y, decider, settings.seed))
-        return Plan([unit], tables, [record], [note], solo=True, remarks=remarks)
+        return Plan([unit], tables, [record], [note, *notes], solo=True, remarks=remarks)
 
 
 def decide(members: Floats, y: Ints, decider: Decider | UnfittedDecider, seed: int) -> Arrays:

@@ -18,7 +18,6 @@ from credal_exp.errors import UserError
 from credal_exp.metrics.measures import ratio
 from credal_exp.models.predictors import Predictor, fit_models
 from credal_exp.options.base import Count, option
-from credal_exp.options.own_methods import is_own
 from credal_exp.options.predictors import SetOptions
 from credal_exp.options.shared import Settings
 from credal_exp.run.units import Unit
@@ -62,8 +61,12 @@ class Deep(SetOptions, ImageTask):
     def plan(self, settings: Settings) -> Plan:
         settings.single("rule")
         options, rules = settings.networks(), self.rules(settings)
-        # A user's rule has no distance, and its precise predictions are the mean's.
-        distances = ["sqe"] if is_own(settings.rule[0]) else list(self.distances(settings.distance))
+        # A user's rule has no distance, and its precise predictions are the mean's,
+        # unless it asks for the representative. Nor has a user's set more than one.
+        has_distance = "distance" in settings.were_read()
+        distances = (
+            list(self.distances(settings.distance))[: len(rules)] if has_distance else ["sqe"]
+        )
         if len(rules) > len(distances):
             raise UserError("this task takes one task.set; sweep over several with -m")
         deciders = [self.predictor_of(rule, "split") for rule in rules.values()]
@@ -85,7 +88,8 @@ def evaluate(training: Training, test: Images, deciders: Sequence[Predictor]) ->
     """Return the measures of each decider's distance."""
     models, rows = fit_models(deciders, training), []
     members = models[0].members.members(test.pixels)
-    for decider in (model.decider for model in models):
+    for model in models:
+        decider = model.decider
         assert isinstance(decider, AtLevel)
         p = blockwise(decider.rule.distance.centre, members)
         right = first_best(p) == test.y
@@ -94,7 +98,7 @@ def evaluate(training: Training, test: Images, deciders: Sequence[Predictor]) ->
             sets = bayes_set(p, utility)
             row[utility] = utilities(sets, test.y, utility).mean()
             row |= {f"{utility}_{k}": v for k, v in breakdown(sets, test.y, right).items()}
-        sets = decider.predict(members)
+        sets = model.predict_set(test.pixels) if decider.extras else decider.predict(members)
         row |= {f"credal_{u}": utilities(sets, test.y, u).mean() for u in ("u65", "u80")}
         row |= {f"credal_{k}": v for k, v in breakdown(sets, test.y, right).items()}
         rows.append(row | {"alpha": decider.level})
@@ -108,9 +112,9 @@ def breakdown(sets: Bools, y: Ints, right: Bools) -> Arrays:
     several = size > 1
     return {
         "set_size": ratio(size[several].sum(), several.sum()),
-        "right_single": ratio((right & ~several).sum(), right.sum()),
+        "right_single": ratio((right & (size == 1)).sum(), right.sum()),
         "right_set": ratio((right & several).sum(), right.sum()),
         "wrong_set_with_truth": ratio((~right & several & held).sum(), (~right).sum()),
         "wrong_set_without": ratio((~right & several & ~held).sum(), (~right).sum()),
-        "wrong_single": ratio((~right & ~several).sum(), (~right).sum()),
+        "wrong_single": ratio((~right & (size == 1)).sum(), (~right).sum()),
     }

@@ -1,7 +1,7 @@
 """Repeated cross-validation with label noise: the frame of the paper's section 6."""
 
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Annotated, Any, NamedTuple
@@ -13,6 +13,7 @@ from sklearn.model_selection import PredefinedSplit
 
 from credal_exp.cache import Arrays
 from credal_exp.credal.arrays import Floats, Ints
+from credal_exp.credal.checks import check_choice
 from credal_exp.datasets.dataset import Dataset
 from credal_exp.datasets.noise import NoiseModel, flip_labels, to_any_other
 from credal_exp.datasets.user_tables import Purpose
@@ -20,7 +21,7 @@ from credal_exp.ensembles.interface import Ensemble
 from credal_exp.ensembles.training import Training
 from credal_exp.errors import UserError
 from credal_exp.metrics.standard_errors import FoldResults, SharedRows
-from credal_exp.options.base import Count, option
+from credal_exp.options.base import Count, Text, option
 from credal_exp.options.shared import Settings
 from credal_exp.run.units import Unit
 from credal_exp.splitting import Splits, TrainTest
@@ -58,6 +59,7 @@ class Fold:
     n_folds: int
     shuffle: bool
     flips: NoiseModel = to_any_other
+    stratify: bool = False
 
     def split(self, reverse: bool = False) -> FoldRows:
         """Return the rows. With `reverse`, the one fold is for training and the rest for tests,
@@ -89,7 +91,8 @@ class Fold:
         """Return the training rows and the test rows of each of the repeat's folds."""
         data = self.data
         cv = self.n_folds if data.is_test is None else PredefinedSplit(data.is_test - 1)
-        splits = Splits(cv, self.seed + 10 * self.repeat, self.shuffle, dependence=data.dependence)
+        seed = self.seed + 10 * self.repeat
+        splits = Splits(cv, seed, self.shuffle, dependence=data.dependence, stratify=self.stratify)
         return splits.folds(data.X, data.y)
 
 
@@ -105,6 +108,16 @@ class FoldTask(Task):
 
     folds: FoldCount = option(10, "the number of folds of the cross-validation")
     repeats: Count = option(1, "the number of times that the cross-validation is repeated")
+    stratify: bool = option(
+        False, "whether each fold has the same shares of the classes, unless folds go by time"
+    )
+    against: Text | None = option(
+        None, "the one method, by its name in the CSV files, to test against each other one"
+    )
+
+    def one_of(self, methods: Collection[str]) -> str | None:
+        """Return the method to test `against` the others, if there is one."""
+        return self.against and check_choice("task.against", self.against, methods)
 
     def all_folds(self, settings: Settings, shuffle_first: bool) -> list[Fold]:
         """Return the folds, by data set, then noise rate, then repeat."""
@@ -112,11 +125,30 @@ class FoldTask(Task):
         ensembles = [settings.unfitted_ensemble(repeat) for repeat in range(self.repeats)]
         for data in (data.shuffled(seed) for data in settings.tables(Purpose(takes_test=True))):
             flips, n_folds = settings.flips(data), self.folds if data.is_test is None else 1
-            first = Fold(data, ensembles[0], 0, seed, 0, 0, n_folds, shuffle_first)
+            is_random = data.is_test is None and data.dependence.times is None
+            first = Fold(
+                data,
+                ensembles[0],
+                0,
+                seed,
+                0,
+                0,
+                n_folds,
+                shuffle_first,
+                flips,
+                is_random and self.stratify,
+            )
             count = len(first.all_splits())
-            data = with_fold_count(data, count, n_folds)
+            first = replace(first, data=with_fold_count(data, count, n_folds))
             folds += [
-                Fold(data, ensemble, noise, seed, r, k, n_folds, shuffle_first or r > 0, flips)
+                replace(
+                    first,
+                    ensemble=ensemble,
+                    noise=noise,
+                    repeat=r,
+                    number=k,
+                    shuffle=shuffle_first or r > 0,
+                )
                 for noise in settings.noise
                 for r, ensemble in enumerate(ensembles)
                 for k in range(count)

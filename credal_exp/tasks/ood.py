@@ -12,16 +12,15 @@ from credal_exp.cache import Arrays
 from credal_exp.credal.arrays import Bools, Features, Floats
 from credal_exp.credal.deciders import BayesSet
 from credal_exp.credal.distances import SquaredEuclidean
-from credal_exp.credal.hulls import CentredMembers
-from credal_exp.credal.scores import Score
+from credal_exp.credal.hulls import CentredMembers, Outputs
+from credal_exp.credal.scores import Score, extras_of
 from credal_exp.datasets.dataset import Dataset
 from credal_exp.datasets.images import IMAGE_SETS, N_CLASSES, Images
 from credal_exp.ensembles.interface import Ensemble
 from credal_exp.ensembles.training import Training
 from credal_exp.errors import UserError
 from credal_exp.metrics.measures import tidy_table
-from credal_exp.models.model import Model
-from credal_exp.models.predictors import fit_models
+from credal_exp.models.predictors import fit_models, fitted_scores
 from credal_exp.options.base import OpenFraction, listed, one_of, option
 from credal_exp.options.ensembles import NetworkOptions
 from credal_exp.options.methods import ScoreOptions, named
@@ -110,15 +109,18 @@ class OutOfDistribution(ScoreOptions, ImageTask):
         return Plan(units, tables, [part.record() for part in (train, test, other)], solo=True)
 
 
-def doubts(scores: Scores, model: Model, X: Features) -> Floats:
+def doubts(scores: Scores, training: Training, X: Features) -> Floats:
     """Return the (n, S) scores of new rows, turned so that higher means less familiar."""
+    (model,) = fit_models([BayesSet()], training)
+    scores = fitted_scores(scores, training, SquaredEuclidean())
 
-    def mean_and_scores(block: Floats) -> Floats:
-        centred = CentredMembers(block, SquaredEuclidean())
-        columns = [-score(centred) if score else np.zeros(len(block)) for score in scores]
+    def mean_and_scores(block: Outputs) -> Floats:
+        centred = CentredMembers.of(block, SquaredEuclidean())
+        columns = [-score(centred) if score else np.zeros(block.shape[0]) for score in scores]
         return np.column_stack([*columns, centred.mean])
 
-    values, mean = np.split(model.members.map(mean_and_scores, X), [len(scores)], axis=1)
+    columns = model.members.map(mean_and_scores, X, extras_of(scores))
+    values, mean = np.split(columns, [len(scores)], axis=1)
     if None in scores:
         values[:, scores.index(None)] = model.familiar.unfamiliarity(X, mean)
     return np.nan_to_num(values)
@@ -143,17 +145,15 @@ def hold_out(
     values, tested = [np.empty((0, len(scores)))], [data.y[:0]]
     for train, test in folds:
         if len(familiar := train[~unfamiliar[train]]):
-            (model,) = fit_models([BayesSet()], rows.part(familiar))
-            values.append(doubts(scores, model, data.X[test]))
+            values.append(doubts(scores, rows.part(familiar), data.X[test]))
             tested.append(test)
     return detection(np.concatenate(values), unfamiliar[np.concatenate(tested)])
 
 
 def against_images(training: Training, test: Images, other: Images, scores: Scores) -> Arrays:
     """Detect the `other` images among the test images. Distances are in the last hidden layer."""
-    (model,) = fit_models([BayesSet()], training)
-    values = doubts(scores, model, np.concatenate([test.pixels, other.pixels]))
-    return detection(values, np.arange(len(values)) >= len(test.y)) | model.members.findings()
+    values = doubts(scores, training, np.concatenate([test.pixels, other.pixels]))
+    return detection(values, np.arange(len(values)) >= len(test.y)) | training.fitted.findings()
 
 
 def _tables(

@@ -1,30 +1,27 @@
 """Uncertainty sampling (section 6.1.1): Figs. 3 and 4."""
 
 import math
-from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
 from credal_exp.cache import Arrays
-from credal_exp.credal.arrays import Bools, Floats
+from credal_exp.credal.arrays import Bools, Floats, Ints
 from credal_exp.credal.distances import Distance
 from credal_exp.credal.scores import Score
 from credal_exp.credal.ties import TIE, ascending
-from credal_exp.ensembles.interface import FittedEnsemble
 from credal_exp.metrics.standard_errors import MERIT, jackknife_variances
 from credal_exp.options.base import Count, option
-from credal_exp.options.methods import DistanceOptions, ScoreOptions
 from credal_exp.options.shared import Settings
-from credal_exp.tasks.curves import THRESHOLDS, best_and_scores, curve_tables
-from credal_exp.tasks.folds import Fold, FoldRows, FoldTask, plan_folds
+from credal_exp.tasks.curves import Contest, CurveNames, CurveTask
+from credal_exp.tasks.folds import Fold, FoldRows
 from credal_exp.tasks.plans import Plan
 
 START_PER_CENT = 3
 MOST_POINTS = 400
 
 
-class Sampling(ScoreOptions, DistanceOptions, FoldTask):
+class Sampling(CurveTask):
     """Start from 3% of the rows, and label the least sure of the pool, batch by batch."""
 
     other_defaults = {"folds": 5, "repeats": 10}
@@ -36,19 +33,11 @@ class Sampling(ScoreOptions, DistanceOptions, FoldTask):
     )
 
     def plan(self, settings: Settings) -> Plan:
-        distances, scores = self.distances(settings.distance), self.chosen_scores()
-        axes = {"distance": list(distances), "score": list(scores)}
-        tables = partial(
-            curve_tables, axes=axes, measure="mean_accuracy", step="batch", companion="used_budget"
-        )
-        arguments = [*distances.values()], [*scores.values()], self.batch
-        folds = self.all_folds(settings, shuffle_first=True)
-        return plan_folds(folds, evaluate_fold, lambda _: arguments, tables, growth=2)
+        names = CurveNames("mean_accuracy", "batch", "used_budget")
+        return self.plan_curves(settings, partial(evaluate_fold, batch=self.batch), names, growth=2)
 
 
-def evaluate_fold(
-    fold: Fold, distances: Sequence[Distance], scores: Sequence[Score], batch: int | None
-) -> Arrays:
+def evaluate_fold(fold: Fold, contest: Contest, batch: int | None) -> Arrays:
     """Return the curves of one fold, each as (distances, scores, …)."""
     split = fold.split()
     order = split.random.permutation(len(split.training.y))
@@ -56,30 +45,30 @@ def evaluate_fold(
     split, pool_size = split._replace(training=rows, X_test=X_test), _pool_size(fold, len(order))
     batch = max(1, min(batch or _usual_batch(fold), pool_size))
 
-    queries = [_query(split, d, score, pool_size, batch) for d in distances for score in scores]
-    right, chosen_score = (
+    distances, scores = contest.distances, contest.scores
+    queries = [_query(split, contest, d, s, pool_size, batch) for d in distances for s in scores]
+    best, chosen_score = (
         np.reshape(each, (len(distances), len(scores), *each[0].shape))
         for each in zip(*queries, strict=True)
     )
-
     budget = pool_size // batch
-    stops = chosen_score[:, :, None] > THRESHOLDS[:, None] + TIE
+    stops = chosen_score[:, :, None] > contest.thresholds[:, None] + TIE
     stops[..., : budget // 100 + 1] = False
     stop, stopped = stops.argmax(axis=3), stops.any(axis=3)
-    right_with_all = np.array([_right(split.training.fitted, d, split) for d in distances])
+    best_with_all = np.array([contest.best_and_scores(rows, X_test, d, [])[0] for d in distances])
+    by_batch, with_all = (contest.outcomes(each, split.y_test) for each in (best, best_with_all))
     used_budget = np.where(stopped, stop / max(budget, 1), 1.0)
 
     def curves_of(kept: Bools) -> Arrays:
-        accuracy = right.mean(axis=-1, where=kept)
-        with_all = right_with_all.mean(axis=-1, where=kept)[:, None, None]
-        at_stop = np.take_along_axis(accuracy, stop, axis=2)
-        return {
-            "mean_accuracy": accuracy.mean(axis=-1),
-            MERIT: accuracy.mean(axis=-1),
-            "accuracy": accuracy,
-            "chosen_score": chosen_score,
-            "threshold_accuracy": np.where(stopped, at_stop, with_all),
-            "used_budget": used_budget,
+        curves = {"chosen_score": chosen_score, "used_budget": used_budget}
+        for name, values in by_batch.items():
+            curves[name] = values.mean(axis=-1, where=kept)
+            curves[f"mean_{name}"] = curves[name].mean(axis=-1)
+            at_stop = np.take_along_axis(curves[name], stop, axis=2)
+            at_end = with_all[name].mean(axis=-1, where=kept)[:, None, None]
+            curves[f"threshold_{name}"] = np.where(stopped, at_stop, at_end)
+        return curves | {
+            MERIT: -curves["mean_cost"] if "cost" in curves else curves["mean_accuracy"]
         }
 
     result, shared = curves_of(np.ones(len(split.test), bool)), fold.shared_rows(split.test)
@@ -103,24 +92,19 @@ def _pool_size(fold: Fold, n_training: int | None) -> int:
 
 
 def _query(
-    split: FoldRows, distance: Distance, score: Score, pool_size: int, batch: int
-) -> tuple[Bools, Floats]:
-    """Return which test rows are predicted rightly after each batch, and the batch's mean score."""
+    split: FoldRows, contest: Contest, distance: Distance, score: Score, pool_size: int, batch: int
+) -> tuple[Ints, Floats]:
+    """Return the test rows' predictions after each batch, and the batch's mean score."""
     rows = split.training
     pool, labelled = np.split(np.arange(len(rows.y)), [pool_size])
-    right, chosen_score = [], [np.nan]
+    best, chosen_score = [], [np.nan]
     while True:
-        fitted = rows.part(labelled).fitted
-        right.append(_right(fitted, distance, split))
+        training = rows.part(labelled)
+        best.append(contest.best_and_scores(training, split.X_test, distance, [])[0])
         if len(pool) < batch:
-            return np.array(right), np.array(chosen_score)
-        _, (sureness,) = best_and_scores(fitted, rows.X[pool], distance, [score])
+            return np.array(best, np.int16), np.array(chosen_score)
+        _, (sureness,) = contest.best_and_scores(training, rows.X[pool], distance, [score])
         chosen = ascending(sureness)[:batch]
         chosen_score.append(sureness[chosen].mean())
         # The bootstrap depends on the order of the rows, so they are never reordered.
         labelled, pool = np.append(labelled, pool[chosen]), np.delete(pool, chosen)
-
-
-def _right(fitted: FittedEnsemble, distance: Distance, split: FoldRows) -> Bools:
-    best, _ = best_and_scores(fitted, split.X_test, distance, [])
-    return np.equal(best, split.y_test)

@@ -3,18 +3,23 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from credal_exp.cache import Arrays
+from credal_exp.credal.arrays import Floats
+from credal_exp.credal.conformal import Calibration, TextbookConformal
 from credal_exp.credal.costs import Costs
+from credal_exp.credal.deciders import FittedFirst, RuleDecider, Tuning, UnfittedDecider
+from credal_exp.credal.rules import BestClass, Rule
 from credal_exp.credal.ties import first_best
 from credal_exp.credal.utilities import Utility, sizes
 from credal_exp.datasets.dataset import Dataset
 from credal_exp.ensembles.training import Training
+from credal_exp.errors import UserError
 from credal_exp.metrics.measures import (
     MEASURES,
     ON_SETS,
@@ -29,6 +34,7 @@ from credal_exp.metrics.measures import (
     set_measures,
     tidy_table,
 )
+from credal_exp.metrics.probabilities import probability_measures, probability_sums
 from credal_exp.metrics.standard_errors import MERIT, estimate, paired_table, variances_of_means
 from credal_exp.models.predictors import (
     OnOwnEnsemble,
@@ -37,8 +43,8 @@ from credal_exp.models.predictors import (
     fit_models,
     the_pool,
 )
-from credal_exp.options.base import OneOrMore, OpenFraction, Some, listed, option
-from credal_exp.options.methods import PREDICTORS, named, predictor
+from credal_exp.options.base import OneOrMore, OpenFraction, Some, listed, one_of, option
+from credal_exp.options.methods import ON_TREES, PREDICTORS, named, predictor
 from credal_exp.options.own_methods import MethodName
 from credal_exp.options.predictors import DecisionOptions, check_out_of_bag, limits_of_guarantee
 from credal_exp.options.shared import Settings
@@ -51,8 +57,9 @@ from credal_exp.tasks.folds import (
     plan_folds,
 )
 from credal_exp.tasks.plans import Plan, Tables
+from credal_exp.wording import with_counts
 
-BASELINES = ("ndc", "crf", "ch0")
+LAC = "lac"
 FOR_USERS = ("calibrated", "majority")  # what task=predict would use, and what no learning scores
 DENOISED = "calibrated-denoised"
 OTHER_COPY = (
@@ -70,9 +77,12 @@ class SetValued(DecisionOptions, FoldTask):
     tuning: OneOrMore[Literal["cv", "oob"]] = option(
         "cv", "how a rule's alpha is tuned: cv (ten inner folds), oob (out of bag), or both"
     )
+    baselines: Some[Annotated[str, one_of("baseline", [*PREDICTORS, LAC])]] = option(
+        ["top", "ndc", "crf", "ch0"],
+        "the predictors that come before the rules: any of task.extra's",
+    )
     extra: Some[MethodName] = option(
-        [],
-        f"more predictors: {listed(p for p in PREDICTORS if p not in BASELINES)}, module:Class",
+        [], f"more predictors: {listed(PREDICTORS)}, {LAC} (with a coverage), module:Class"
     )
     coverage: Some[OpenFraction] = option(
         [],
@@ -85,12 +95,14 @@ class SetValued(DecisionOptions, FoldTask):
         costs = {data: self.costs(data.labels, settings) for data in datasets}
         is_users = not all(data.is_papers for data in datasets)
         predictors = {c: self._predictors(settings, c, is_users) for c in set(costs.values())}
-        names, utility = list(predictors[costs[datasets[0]]]), self.utility_name(MEASURES)
+        first, utility = predictors[costs[datasets[0]]], self.utility_name(MEASURES)
+        names, blind = list(first), [name for name, each in first.items() if not sees_costs(each)]
 
         def arguments(data: Dataset) -> tuple[list[Predictor], Costs | None]:
             return list(predictors[costs[data]].values()), costs[data]
 
-        summarise = partial(set_tables, names, {utility: self.aim()})
+        against = self.one_of([name for name in names if "@" not in name])
+        summarise = partial(set_tables, names, {utility: self.aim()}, against)
         plan = plan_folds(folds, evaluate_fold, arguments, summarise)
 
         def tables(results: list[Arrays]) -> Tables:
@@ -100,53 +112,69 @@ class SetValued(DecisionOptions, FoldTask):
         notes = []
         if any(data.is_papers and data.source != "authors" for data in datasets):
             notes.append(OTHER_COPY)
-        if "crf" not in names:
+        if any(name in (*self.baselines, *self.extra) and name not in names for name in ON_TREES):
             notes.append(NO_TREES)
         notes += limits_of_guarantee(datasets) if self.coverage else []
         return replace(
             plan,
             summarise=tables,
             notes=[*plan.notes, *notes],
-            facts={"utility": utility},
-            remarks=partial(_remarks, folds),
+            facts={"utility": utility} | ({"without_costs": blind} if self.cost else {}),
+            remarks=partial(_remarks, folds, first),
         )
 
     def _predictors(
         self, settings: Settings, costs: Costs | None, is_users: bool
     ) -> dict[str, Predictor]:
         trees = settings.table_ensemble().abilities.has_trees
-        methods: list[MethodName] = [name for name in BASELINES if trees or name != "crf"]
-        methods += [method for method in self.extra if method not in BASELINES]
+        wanted = [*self.baselines, *(m for m in self.extra if m not in self.baselines)]
+        methods = [m for m in wanted if m != LAC and (trees or m not in ON_TREES)]
         methods += [name for name in FOR_USERS if is_users and name not in methods]
         if any(settings.noise) and "calibrated" in methods and DENOISED not in methods:
             methods.insert(methods.index("calibrated") + 1, DENOISED)
-        plain = {
-            name: predictor("task.extra", m, self.aim, lambda: costs)
-            for name, m in named(methods).items()
+        others = {
+            name: predictor("task.extra", m, self.aim, lambda: costs, may_be_empty=True)
+            for name, m in named(methods, [LAC]).items()
         }
-        rules = self.rules(settings, costs, taken=plain)
-        tunings = self.tuning if any(rule.has_levels for rule in rules.values()) else ("cv",)
+        rules = self.rules(settings, costs, taken=[*others, LAC])
+        baselines = {name: others.pop(name) for name in self.baselines if name in others}
+        predictors: dict[str, Predictor] = {}
+        for name, method in {**baselines, **rules, **others}.items():
+            predictors |= self._tuned(name, method, settings)
+        for name, rule in rules.items():
+            for coverage in self.coverage:
+                decider = self.predictor_of(rule, "split", coverage, self.coverage_by)
+                predictors[f"{name}@{coverage:g}"] = decider
+        for coverage in self.coverage if "calibrated" in methods else ():
+            decider = calibrated_decider("u65", costs, coverage, self.coverage_by)
+            predictors[f"calibrated@{coverage:g}"] = OnOwnEnsemble(decider, the_pool)
+        if LAC in wanted and not self.coverage:
+            raise UserError(f"{LAC} needs a coverage, such as task.coverage=0.9")
+        for coverage in self.coverage if LAC in wanted else ():
+            predictors[f"{LAC}@{coverage:g}"] = Calibration(
+                "split", BestClass(), (), coverage, self.coverage_by, TextbookConformal
+            )
+        return predictors
+
+    def _tuned(
+        self, name: str, method: Predictor | Rule, settings: Settings
+    ) -> dict[str, Predictor]:
+        """Return a rule in each way of tuning it, and any other predictor as it is."""
+        if not isinstance(method, Rule):
+            return {name: method}
+        tunings = self.tuning if method.has_levels or method.needs_fit else ("cv",)
         if "oob" in tunings:
             check_out_of_bag(settings)
-        tuned = {
-            name + ("-oob" if tuning == "oob" and len(tunings) > 1 and rule.has_levels else ""): (
-                self.predictor_of(rule, tuning)
-            )
-            for tuning in tunings
-            for name, rule in rules.items()
-        }
-        conformal: dict[str, Predictor] = {
-            f"{name}@{coverage:g}": self.predictor_of(rule, "split", coverage, self.coverage_by)
-            for name, rule in rules.items()
-            for coverage in self.coverage
-        }
-        for coverage in self.coverage if "calibrated" in methods else ():
-            decider = calibrated_decider(
-                costs=costs, coverage=coverage, coverage_by=self.coverage_by
-            )
-            conformal[f"calibrated@{coverage:g}"] = OnOwnEnsemble(decider, the_pool)
-        baselines = {name: plain[name] for name in BASELINES if name in methods}
-        return {**baselines, **tuned, **plain, **conformal}
+        endings = {"cv": "", "oob": "-oob" if len(tunings) > 1 else ""}
+        return {name + endings[tuning]: self.predictor_of(method, tuning) for tuning in tunings}
+
+
+def sees_costs(method: Predictor) -> bool:
+    """Return whether a predictor's sets can depend on the costs."""
+    decider = method.decider if isinstance(method, OnOwnEnsemble) else method
+    if isinstance(decider, RuleDecider | UnfittedDecider):
+        return decider.rule.sees_costs
+    return decider.costs_of_errors() is not None
 
 
 def nested(split: FoldRows) -> Training:
@@ -158,13 +186,21 @@ def nested(split: FoldRows) -> Training:
 
 
 def evaluate_fold(fold: Fold, predictors: Sequence[Predictor], costs: Costs | None) -> Arrays:
-    """Return each predictor's sets for one fold's test rows, and with costs, the class of least
-    expected cost in each set and what it did cost."""
+    """Return each predictor's sets for one fold's test rows, and sums of its probabilities and
+    bounds. With costs, add the class of least expected cost in each set, and what it did cost."""
     split = fold.split()
     training, X = nested(split), split.X_test
     models = fit_models(predictors, training, fold.seed + fold.repeat)
-    sets = [model.predict_set(X) for model in models]
+    sets, sums, best = [], [], []
+    for model in models:
+        rows = model.predictions(X)
+        p, own, width = rows["p"], rows["in"].copy(), (rows["upper"] - rows["lower"]).mean(axis=1)
+        sets.append(own)
+        sums.append(probability_sums(p, split.y_test) | {"width": width.sum()})
+        if costs is not None:  # an empty set rules no class out
+            best.append(costs.best(p, own | ~own.any(axis=1, keepdims=True)))
     result = {
+        **{f"sum of {name}": np.array([each[name] for each in sums]) for name in sums[0]},
         "test": split.test,
         "sets": np.stack(sets, axis=1),
         "precise": first_best(training.fitted.mean(X)),
@@ -172,16 +208,17 @@ def evaluate_fold(fold: Fold, predictors: Sequence[Predictor], costs: Costs | No
         "always": np.any([model.always_included for model in models], axis=0),
     }
     if costs is not None:
-        best = [
-            costs.best(model.predict_proba(X), own) for model, own in zip(models, sets, strict=True)
-        ]
         result["best"] = np.column_stack(best)
         result["mean_cost"] = costs.matrix[split.y_test[:, None], result["best"]].mean(axis=0)
     return result
 
 
-def _remarks(folds: Sequence[Fold], results: list[Arrays], tables: Tables) -> Iterator[str]:
-    """Name the classes that are mostly missed, or always included, at the least noise."""
+def _remarks(
+    folds: Sequence[Fold], predictors: dict[str, Predictor], results: list[Arrays], tables: Tables
+) -> Iterator[str]:
+    """Name the predictors whose grid is too short, and the classes that are mostly missed, or
+    always included, at the least noise."""
+    yield from _at_ends_of_grids(predictors, np.array([result["alpha"] for result in results]))
     table: pd.DataFrame = tables["by_class"]
     least = table.noise.min()
     table = table[(table.noise == least) & (table.predictor != "majority")]
@@ -194,8 +231,25 @@ def _remarks(folds: Sequence[Fold], results: list[Arrays], tables: Tables) -> It
             yield from always_included(always, data.labels, f"of some folds of {data.name}")
 
 
+def _at_ends_of_grids(predictors: dict[str, Predictor], alphas: Floats) -> Iterator[str]:
+    """Yield a sentence on the predictors whose (folds, P) `alphas` are mostly at an end of their
+    grid, where that could go on."""
+    found = {}
+    for (name, method), own in zip(predictors.items(), alphas.T, strict=True):
+        tuning = method.then if isinstance(method, FittedFirst) else method
+        if isinstance(tuning, Tuning) and len(tuning.levels) > 1:
+            for end, step in (tuning.levels[0], -1e-6), (tuning.levels[-1], 1e-6):
+                if (share := np.mean(own == end)) > 0.5 and tuning.rule.takes(end + step):
+                    found[name] = f"{end:g} in {share:.0%}"
+    if found:
+        yield (
+            f"Most folds tuned α to an end of its grid for {with_counts(found)}. A longer "
+            "task.alphas may score better."
+        )
+
+
 def set_tables(
-    names: list[str], aim: dict[str, Utility], case: CrossValidation
+    names: list[str], aim: dict[str, Utility], against: str | None, case: CrossValidation
 ) -> dict[str, pd.DataFrame]:
     """Return the named predictors' measures: over all folds, in each fold, and for each class.
 
@@ -220,13 +274,19 @@ def set_tables(
         np.concatenate([rows[name] for rows in case.results]) for name in ("sets", "test")
     )
     y, predictors, scored = data.y[test], {"predictor": names}, replace(case, results=for_errors)
+    by_class = class_sums(sets, y)
+    balanced = {"balanced_u65": mean(ratio(by_class["u65"], by_class["rows"]), axis=1)}
+    summed = [key for key in case.results[0] if key.startswith("sum of ")]
+    sums = {key.removeprefix("sum of "): case[key].sum(axis=(0, 1)) for key in summed}
+    width = {"width": sums["width"] / sums["rows"]}
     return {
-        "summary": tidy_table(predictors, _summary(scored, by_fold, utility)),
+        "summary": tidy_table(predictors, _summary(scored, by_fold, utility) | balanced),
+        "probabilities": tidy_table(predictors, probability_measures(sums) | width),
         "folds": tidy_table(
             {"repeat": range(repeats), "fold": range(n_folds), **predictors}, by_fold
         ),
-        "paired": paired_table(scored, {"predictor": [names[i] for i in compared]}),
-        "by_class": by_class_table(class_sums(sets, y), predictors, data.labels, repeats),
+        "paired": paired_table(scored, {"predictor": [names[i] for i in compared]}, against),
+        "by_class": by_class_table(by_class, predictors, data.labels, repeats),
         "in_set": in_set_table(sets, y, names, data.labels),
     }
 

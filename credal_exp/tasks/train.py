@@ -52,6 +52,7 @@ class LearningTask(ModelOptions, Task):
         splits = Splits(random_state=settings.seed, dependence=data.dependence)
         check_folds(data, len(splits.enough_folds(data.X, data.y)))
         notes = [*data.notes, model_in_words(self.model_name)]
+        notes += self.one_rule(settings)[1] if self.model == "credal" else []
         return data, model, notes + (limits_of_guarantee([data]) if self.peek("coverage") else [])
 
     @property
@@ -119,6 +120,6 @@ def _check_savable(model: SetClassifier) -> None:
     ensemble, parameters = model.ensemble, model.get_params(deep=False)
     is_pool = ensemble is None or isinstance(ensemble, CalibratedSetClassifier)
     is_compiled = isinstance(ensemble, Forest) and ensemble.compiled_limits(np.zeros((1, 1)))
-    methods = [parameters.get(name, "") for name in ("rule", "distance", "utility")]
+    methods = [parameters.get(name, "") for name in ("rule", "credal_set", "distance", "utility")]
     if not (is_pool or is_compiled) or not all(isinstance(method, str) for method in methods):
         raise UserError(f"task=train: {SAVABLE}")

@@ -95,7 +95,9 @@ def test_where_and_how_to_run_is_always_welcome(run):
 
 
 def test_what_a_preset_sets_in_vain_is_mentioned(run):
-    assert "preset's dataset, noise had no effect" in run("experiment=table1", "task=safety")
+    assert "preset's dataset, noise, task.baselines had no effect" in run(
+        "experiment=table1", "task=safety"
+    )
 
 
 @pytest.mark.parametrize("text", ["${oc.env:HOME}", "${seed}", r"a\${b}\\${", "$${x"])
@@ -178,6 +180,7 @@ def test_the_report_is_rebuilt_from_the_csv_files(run):
             "paired.csv",
             "by_class.csv",
             "in_set.csv",
+            "probabilities.csv",
             "rows.parquet",
             "run.json",
         ):
@@ -230,7 +233,7 @@ def test_all_kinds_of_set_rule_and_extra_predictor(run):
         *QUICK,
     )
     summary = pd.read_csv("out/summary.csv").set_index("predictor")
-    assert len(summary) == 3 + 3 * 6 + 2
+    assert len(summary) == 4 + 3 * 6 + 2
     assert (summary.u65[["js-ead-contamination", "js-max-interval-oob", "calibrated"]] > 0.88).all()
     assert summary.coverage["js-ead@0.9"] > 0.87
 

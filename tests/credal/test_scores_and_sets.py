@@ -3,7 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
+from scipy.optimize import linprog
 
+import credal_exp as ce
 from credal_exp import bayes_set, certainty_score, robust_score
 from credal_exp.credal.belief import cautious_sets
 from credal_exp.credal.distances import as_distance
@@ -87,3 +89,24 @@ def test_the_other_noise_models_flip_the_same_rows_to_their_own_classes():
 def test_the_committee_baselines_follow_their_definitions(members, name):
     ours = SCORES[name](CentredMembers(members[None], as_distance("kl")))
     assert ours == pytest.approx([getattr(plain, name)(members)], abs=1e-12)
+
+
+@given(st.integers(0, 10**6), st.integers(1, 9), st.integers(2, 5))
+def test_a_hull_contains_what_a_linear_program_can_mix(seed, n_points, n_classes):
+    random = np.random.default_rng(seed)
+    points = random.multinomial(4, np.ones(n_classes) / n_classes, (8, n_points)) / 4
+    mixtures = np.einsum("nv,nvk->nk", random.dirichlet([0.3] * n_points, 8), points)
+    others = random.multinomial(8, np.ones(n_classes) / n_classes, 8) / 8
+    credal = ce.hull_set(points)
+    assert credal.contains(mixtures).all() and credal.contains(points[:, -1]).all()
+    pairs = zip(points, others, strict=True)
+    solved = [linprog(np.zeros(n_points), A_eq=own.T, b_eq=p).success for own, p in pairs]
+    assert credal.contains(others).tolist() == solved
+    within = ((credal.lower <= others) & (others <= credal.upper)).all(axis=1)
+    assert (ce.interval_set(credal.lower, credal.upper).contains(others) == within).all()
+
+
+def test_any_function_has_a_robust_score():
+    members = [[[0.9, 0.1], [0.7, 0.3], [0.2, 0.8]]]  # p* is (0.6, 0.4), and the last dissents
+    found = ce.robust_score(members, lambda p: 10 * p[..., 0])
+    assert found == pytest.approx((6 + 7 + 9) / 4)

@@ -28,7 +28,7 @@ def test_copies_of_ndc_give_its_numbers_on_workers(run, write):
     run(*SMALL, *methods, "noise=[0,0.25]", "n_jobs=2")
     for file in ("summary", "folds"):
         tables = by("predictor", file)
-        assert set(tables) == {"ndc", "crf", "ch0", "bayes", "forest"}
+        assert set(tables) == {"top", "ndc", "crf", "ch0", "bayes", "forest"}
         assert tables["ndc"].equals(tables["bayes"])
         assert tables["ndc"].equals(tables["forest"])
 
@@ -67,7 +67,7 @@ def test_other_ensembles_run_without_the_cautious_forest(run, write, ensemble):
     call = "dataset=wine", "task.folds=3", "distance=kl", "task.extra=[mine:the_one,mine:Plain]"
     assert "(crf) is left out" in run(*call, *f"ensemble={ensemble}".split(), "n_jobs=1")
     u65 = pd.read_csv("out/summary.csv").set_index("predictor").u65
-    assert list(u65.index) == ["ndc", "ch0", "kl-ead", "the_one", "Plain"]
+    assert list(u65.index) == ["top", "ndc", "ch0", "kl-ead", "the_one", "Plain"]
     assert u65.min() > 0.9
 
 
@@ -182,13 +182,12 @@ CLASS = "class f:\n    def fit(self, X, y): pass\n    def {}(self, X):\n        
         ("rule", "def f(m):\n    return m.reshape(7, 7)", 3, "cannot reshape"),
         ("rule", "def f(m, other):\n    pass", 2, "missing 1 required"),
         ("rule", "def f(m):\n    return m > 0", 2, "the shape (rows, classes)"),
-        ("rule", "def f(m, alpha):\n    return m.mean(1) > 2", 2, "empty set"),
+        ("task.set", "def f(m, alpha):\n    return m", 2, "must give a CredalSet"),
         ("rule", "def f(m):\n    return m.mean(1) * np.nan", 2, "not NaN"),
         ("task=reject task.scores", "def f(m):\n    return m[:, 0]", 2, "the shape (rows,)"),
         ("task=reject task.scores", "def f(m):\n    return m[:, 0, 0] * np.nan", 2, "NaN"),
         ("task.utility", "def f(k):\n    return np.nan if k == 3 else 1", 2, "must be finite"),
         ("task.extra", "def f():\n    return 3", 2, "must give a classifier"),
-        ("task.extra", CLASS.format("predict_set", "X[:, :3] < -1"), 2, "empty set"),
         ("task.extra", CLASS.format("predict_set", "X > 0"), 2, "predict_set must give the shape"),
         ("task.extra", CLASS.format("predict_proba", "X[:, :3] * np.nan"), 2, "is NaN"),
         ("task.extra", CLASS.format("predict_proba", "X.nothing"), 5, "AttributeError"),

@@ -53,7 +53,7 @@ def test_a_report_opens_with_its_result_and_spells_out_its_names(run):
 
 
 def test_too_few_data_sets_are_not_called_no_difference(run):
-    run("dataset=[wine,glass,ecoli]", *FAST)
+    run("dataset=[wine,glass,ecoli]", "task.baselines=[ndc,crf,ch0]", *FAST)
     # Four predictors make 6 pairs, and n wins of n give p = 2 / 2ⁿ: 6 · 2 / 2⁸ is the first < 0.05.
     sentence = "3 data sets are too few for the test to find any difference among 4 predictors: "
     assert f"{sentence}that takes at least 8." in page_text()

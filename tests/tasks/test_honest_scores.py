@@ -426,7 +426,7 @@ def test_a_test_file_takes_the_place_of_the_folds(run, refusal, iris):
     rows = load_run("out")["rows"].query("predictor == 'ndc'").sort_values("row")
     assert rows.truth.tolist() == test.species.tolist()
     u65 = [plain.g65(len(s)) * (truth in s) for truth, s in zip(rows.truth, rows.set, strict=True)]
-    summary = pd.read_csv("out/summary.csv").iloc[0]
+    summary = pd.read_csv("out/summary.csv").set_index("predictor").loc["ndc"]
     assert_allclose([summary.u65, summary.u65_se], [np.mean(u65), pd.Series(u65).sem()], rtol=1e-5)
 
 

@@ -19,6 +19,7 @@ from credal_exp.ensembles.forest.estimator import Forest
 from credal_exp.report.pages import published
 from credal_exp.schema.schema import Schema
 from credal_exp.tasks import sampling
+from credal_exp.tasks.curves import Contest
 from credal_exp.tasks.folds import Fold
 from tests import plain
 from tests.helpers import QUICK, outside_data
@@ -95,7 +96,8 @@ def test_the_set_valued_protocol_equals_a_plain_version(run):
     expected = []
     for train, test in KFold(10).split(X):
         means = forests(tuple(train), tuple(test)).mean(axis=1)
-        row = [
+        row = [np.mean([plain.best_of(p) for p in means] == y[test])]
+        row += [
             np.mean([plain.u65(plain.bayes_set(p), k) for p, k in zip(means, y[test], strict=True)])
         ]
         row += u65s(train, test, "sqe", [0], plain.maximal)
@@ -181,7 +183,9 @@ def test_a_sampling_fold_equals_a_plain_version(score):
         pool = [row for row in pool if row not in labelled]
     stops = [next((b for b in range(1, 16) if chosen[b] > t + plain.TIE), 15) for t in THRESHOLDS]
 
-    ours = sampling.evaluate_fold(fold, [as_distance("sqe")], [SCORES[score]], None)
+    ours = sampling.evaluate_fold(
+        fold, Contest([as_distance("sqe")], [SCORES[score]], np.array(THRESHOLDS), None), None
+    )
     assert_allclose(ours["accuracy"][0, 0], accuracy)
     assert_allclose(ours["chosen_score"][0, 0], chosen[:16], atol=1e-12)
     assert_allclose(ours["used_budget"][0, 0], np.array(stops) / 15)

@@ -169,7 +169,7 @@ class CompiledForest(FittedEnsemble):
 
     @classmethod
     def grow(
-        cls, X: Features, y: Ints, n_classes: int, n_trees: int, random_state: Any, **limits: int
+        cls, X: Features, y: Ints, n_classes: int, n_trees: int, random_state: Any, **limits: Any
     ) -> "CompiledForest":
         """Grow the trees. `limits` are those of `grow_forest`."""
         draw = _tree_seeds_of_integer if isinstance(random_state, int) else tree_seeds

@@ -10,6 +10,7 @@ from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.utils import Tags
+from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -173,7 +174,9 @@ class Forest(Ensemble, ClassifierMixin, BaseEstimator):
 
     @property
     def abilities(self) -> Abilities:
-        return Abilities(has_trees=True, has_bootstrap=self.bootstrap)
+        return Abilities(
+            has_trees=True, has_bootstrap=self.bootstrap, weighs_classes=bool(self.class_weight)
+        )
 
     def grow(
         self, X: Features, y: Ints, classes: NDArray[Any], dependence: Dependence = INDEPENDENT
@@ -182,9 +185,12 @@ class Forest(Ensemble, ClassifierMixin, BaseEstimator):
         if limits is None:
             forest = RandomForestClassifier(**self.get_params()).fit(X, classes[y])
             return ScikitEnsemble.of(FittedClassifier.of(forest, classes))
+        weights = (
+            compute_sample_weight(self.class_weight, classes[y]) if self.class_weight else None
+        )
         with on_jobs(self.n_jobs):
             return CompiledForest.grow(
-                X, y, len(classes), self.n_estimators, self.random_state, **limits
+                X, y, len(classes), self.n_estimators, self.random_state, weights=weights, **limits
             )
 
     def compiled_limits(self, X: Features) -> dict[str, int] | None:
@@ -201,7 +207,8 @@ class Forest(Ensemble, ClassifierMixin, BaseEstimator):
         }
         compilable = (
             (self.criterion, self.bootstrap) == ("gini", True)
-            and (self.max_samples, self.class_weight) == (None, None)
+            and self.max_samples is None
+            and self.class_weight in (None, "balanced")
             and all(
                 isinstance(v, Integral) and int(v) > 0
                 for v in (self.n_estimators, *limits.values())

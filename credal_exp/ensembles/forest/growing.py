@@ -26,6 +26,7 @@ from credal_exp.threads import mapped
 Columns = NDArray[np.float32]
 
 FEW_VALUES = 64
+MOST_DRAWS = 160
 Words = NDArray[np.uint64]
 
 SAME_VALUE = np.float32(1e-7)
@@ -151,15 +152,16 @@ def grow_forest(
     leaf: int,
     tried: int,
     depth: int,
+    weights: Floats | None = None,
 ) -> Nodes:
     """Return a tree for each seed, on (n, P) features.
 
     A leaf has at least `leaf` distinct rows, a split tries `tried` features, and no tree is
-    deeper than `depth`.
+    deeper than `depth`. Any (n,) `weights` are the odds of the bootstrap's draws.
     """
     # A node has at least two rows, so a feature with so few values is always counted.
     features = ranked(X, min(2 * WORTH_COUNTING // n_classes, FEW_VALUES))
-    grow = partial(_grow_some, Problem(features, y, n_classes, leaf, tried, depth))
+    grow = partial(_grow_some, Problem(features, y, n_classes, leaf, tried, depth), weights)
     in_groves = [seeds[own] for own in blocks(len(seeds), len(y) * tried, GROVE_WORK)]
     groves = mapped(grow, in_groves, "batches of trees")
     return next(groves) if len(in_groves) == 1 else _joined(groves)
@@ -181,7 +183,7 @@ def _joined(groves: Iterable[Nodes]) -> Nodes:
     return Nodes._make(np.concatenate(pieces.pop(0)) for _ in Nodes._fields)
 
 
-def _grow_some(problem: Problem, seeds: Ints) -> Nodes:
+def _grow_some(problem: Problem, weights: Floats | None, seeds: Ints) -> Nodes:
     (P, n), K = problem.features.cells.shape, problem.n_classes
     scratch = Scratch(
         entries=np.empty(n + 1, np.uint64),
@@ -213,7 +215,10 @@ def _grow_some(problem: Problem, seeds: Ints) -> Nodes:
         size=np.empty(leaves),
         draws=np.empty((len(seeds), n + 1), np.uint8),
     )
-    n_nodes, n_leaves = _grow(nodes, problem, scratch, seeds)
+    splitter_seeds = _bootstraps(seeds, nodes.draws)
+    if weights is not None:
+        nodes.draws[:, :n] = [_weighted_bootstrap(seed, weights) for seed in seeds]
+    n_nodes, n_leaves = _grow(nodes, problem, scratch, splitter_seeds)
     return nodes._replace(
         feature=nodes.feature[:n_nodes],
         link=nodes.link[:n_nodes],
@@ -224,6 +229,14 @@ def _grow_some(problem: Problem, seeds: Ints) -> Nodes:
         shares=nodes.shares[: nodes.starts[n_leaves]],
         size=nodes.size[:n_leaves],
     )
+
+
+def _weighted_bootstrap(seed: int, weights: Floats) -> Ints:
+    """Count the draws of each row. An entry has 8 bits for that, so where one row would expect
+    more than `MOST_DRAWS`, all get fewer."""
+    n, p = len(weights), weights / np.sum(weights)
+    rows = np.random.RandomState(seed).choice(n, min(n, int(MOST_DRAWS / p.max())), p=p)
+    return np.bincount(rows, minlength=n).clip(max=255)
 
 
 @kernel
@@ -273,10 +286,10 @@ def _twist(state: NDArray[np.uint32], i: int, draws: NDArray[np.uint32]) -> None
 
 
 @kernel
-def _grow(nodes: Nodes, problem: Problem, scratch: Scratch, seeds: Ints) -> tuple[int, int]:
-    """Fill `nodes`, and return the numbers of nodes and of leaves."""
+def _grow(nodes: Nodes, problem: Problem, scratch: Scratch, seeds: Any) -> tuple[int, int]:
+    """Fill `nodes`, from their `draws` and the splitters' seeds. Count the nodes and leaves."""
     n_nodes = n_leaves = nodes.starts[0] = 0
-    for tree, splitter_seed in enumerate(_bootstraps(seeds, nodes.draws)):
+    for tree, splitter_seed in enumerate(seeds):
         counts, random, end = nodes.draws[tree], _signed(splitter_seed), 0
         for row in range(len(problem.y)):
             scratch.entries[uint64(end)] = row << 32 | problem.y[row] << 8 | counts[row]

@@ -19,7 +19,7 @@ from credal_exp.credal.conformal import Conformal
 from credal_exp.credal.costs import Costs
 from credal_exp.credal.deciders import AtLevel, BayesSet, CautiousSet, Decider
 from credal_exp.credal.pooling import MOST_NOISE, Pooling
-from credal_exp.credal.rules import BestClass, CredalRule, Rule
+from credal_exp.credal.rules import BayesRule, BestClass, CredalRule, Rule
 from credal_exp.ensembles.forest.compiled import CompiledForest
 from credal_exp.ensembles.forest.estimator import Forest
 from credal_exp.ensembles.forest.growing import Nodes
@@ -407,6 +407,7 @@ KINDS: dict[str, Kind] = {
         lambda sets, _: not (sets.rule.has_levels and np.isnan(sets.levels).any()),
     ),
     "best class": Kind(BestClass, RULE),
+    "Bayes rule": Kind(BayesRule, RULE | {"utility": str, "is_tempered": bool}),
     "credal rule": Kind(
         CredalRule, RULE | {"name": str, "kind": str, "ties": str, "optimism": FRACTION}
     ),

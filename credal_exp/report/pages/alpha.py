@@ -55,7 +55,7 @@ def _against_alpha(rows: pd.DataFrame, measure: str, words: Glossary) -> Figure:
     for axes, (dataset, own) in zip(grid, rows.groupby("dataset", sort=False), strict=True):
         for (name, line), dash in zip(own.groupby("predictor", sort=False), cycle(style.DASHES)):
             values, errors = line[measure], line[f"{measure}_se"]
-            look = {"color": style.colour(name), "linestyle": dash}
+            look = {"color": words.colour(name), "linestyle": dash}
             entries[words.predictor(name)] = style.curve(
                 axes, line.alpha, values, errors, scale, **look
             )

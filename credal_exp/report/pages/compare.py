@@ -44,6 +44,7 @@ class Headline(NamedTuple):
 HEADLINES = {
     "setvalued": Headline("summary", ("predictor",)),
     "alpha": Headline("by_alpha", ("predictor",)),
+    "bounds": Headline("summary", ("predictor",), "class_validity"),
     "reject": Headline("summary", ("distance", "score"), "aurc"),
     "sampling": Headline("summary", ("distance", "score"), "mean_accuracy"),
     "ood": Headline("summary", ("ensemble", "score"), "auroc"),
@@ -297,7 +298,7 @@ def _against(sweep: Sweep, means: pd.DataFrame, shown: list[str], key: str) -> F
             look: Any = {"marker": marker, "linestyle": dash if numbers.notna().any() else "none"}
             (entries[sweep.labels[method]],) = axes.plot(
                 scale_of(sweep.measure) * line,
-                color=style.colour(method.split()[-1]),
+                color=sweep.words.colour(method),
                 fillstyle="none",
                 **look,
             )

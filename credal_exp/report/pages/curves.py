@@ -21,15 +21,16 @@ RIGHT_DASHES: dict[str, Any] = {"plain": ":", "robust": (0, (4, 1, 1, 1)), "rand
 
 
 class CurveKind(NamedTuple):
-    """A kind of curve, with its figure's number: accuracy and one `companion` against `x`."""
+    """A kind of curve, with its figure's number: `y` and one `companion` against `x`."""
 
     number: int
     x: str
     companion: str
+    y: str = "accuracy"
 
     def caption(self, words: Glossary) -> str:
         """Return what its figures show."""
-        accuracy, companion = words.measure("accuracy"), words.in_sentence(self.companion)
+        accuracy, companion = words.measure(self.y), words.in_sentence(self.companion)
         return f"{accuracy} and {companion} against the {words.in_sentence(self.x)}"
 
 
@@ -51,7 +52,11 @@ def _parts(
     run: Run, words: Glossary, title: str, what: str, measure: str, kinds: tuple[CurveKind, ...]
 ) -> Iterator[Part]:
     summary = run.table("summary")
-    rankings = Ranking.of_each_case(summary, "score", measure, words, paired_tests(run))
+    if "mean_cost" in summary:
+        measure, kinds = "mean_cost", tuple(kind._replace(y="mean_cost") for kind in kinds)
+    rankings = Ranking.of_each_case(
+        summary, "score", measure, words, paired_tests(run), run.against
+    )
     first = (
         f"This run compared {count_of(summary.score.nunique(), 'certainty score')} on "
         f"{data_of(run)} {splits_of(run)}: {what.format(ensemble=ensemble_of(run))}."
@@ -115,13 +120,13 @@ def _by_family(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 def _side_by_side(kind: CurveKind, rows: pd.DataFrame, words: Glossary) -> Figure:
     """The paper's layout: two panels for each data set, in one row."""
-    cases = [
-        (d, y) for d in rows.groupby("dataset", sort=False) for y in ("accuracy", kind.companion)
-    ]
+    cases = [(d, y) for d in rows.groupby("dataset", sort=False) for y in (kind.y, kind.companion)]
     figure, grid = style.panels(len(cases), 4, (2.4, 1.7))
     entries: dict[str, Any] = {}
     for letter, axes, ((name, own), y) in zip("abcd", grid, cases, strict=False):
-        entries |= _lines(axes, own, kind.x, y, {"plain": "--", "robust": "-", "random": ":"})
+        entries |= _lines(
+            axes, own, kind.x, y, words, {"plain": "--", "robust": "-", "random": ":"}
+        )
         style.entitle(axes, f"({letter}) {name}")
         axes.set(xlabel=words.measure(kind.x), ylabel=words.with_unit(y))
     style.legend(figure, {words.score(score): line for score, line in entries.items()})
@@ -139,12 +144,12 @@ def _overlaid(kind: CurveKind, rows: pd.DataFrame, words: Glossary) -> Figure:
         values = own[kind.companion].fillna(0)  # a user's score has any range
         right.set_ylim(scale * (min(values.min(), 0) - 0.02), scale * (max(values.max(), 1) + 0.02))
         style.entitle(axes, name)
-        sides = (axes, "accuracy", LEFT_DASHES, 1.2), (right, kind.companion, RIGHT_DASHES, 0.8)
+        sides = (axes, kind.y, LEFT_DASHES, 1.2), (right, kind.companion, RIGHT_DASHES, 0.8)
         for side, y, dashes, width in sides:
-            lines = _lines(side, own, kind.x, y, dashes, width)
+            lines = _lines(side, own, kind.x, y, words, dashes, width)
             entries |= {f"{words.score(s)}: {words.in_sentence(y)}": v for s, v in lines.items()}
     figure.supxlabel(words.measure(kind.x))
-    figure.supylabel(f"Left: {words.with_unit('accuracy')}")
+    figure.supylabel(f"Left: {words.with_unit(kind.y)}")
     edge, label = 1 - 0.2 / figure.get_figwidth(), f"Right: {words.with_unit(kind.companion)}"
     figure.text(edge, 0.5, label, rotation=90, va="center")
     figure.set_layout_engine("constrained", rect=(0, 0, edge, 1))
@@ -153,16 +158,22 @@ def _overlaid(kind: CurveKind, rows: pd.DataFrame, words: Glossary) -> Figure:
 
 
 def _lines(
-    axes: Axes, rows: pd.DataFrame, x: str, y: str, dashes: dict[str, Any], width: float = 1.2
+    axes: Axes,
+    rows: pd.DataFrame,
+    x: str,
+    y: str,
+    words: Glossary,
+    dashes: dict[str, Any],
+    width: float = 1.2,
 ) -> dict[str, Any]:
     lines, scale = {}, scale_of(y)
-    if x == "threshold":
-        axes.set(xlim=(0, 1.03), xticks=(0, 0.5, 1))
-    else:
+    if x != "threshold":
         axes.locator_params("x", integer=True)
+    elif rows[x].between(0, 1).all():
+        axes.set(xlim=(0, 1.03), xticks=(0, 0.5, 1))
     for score, own in rows.groupby("score", sort=False):
         if own[y].notna().any():
             dash = dashes.get(score.split("_")[0], dashes["plain"])
-            look = {"color": style.colour(score), "linestyle": dash, "linewidth": width}
+            look = {"color": words.colour(score), "linestyle": dash, "linewidth": width}
             lines[score] = style.curve(axes, own[x], own[y], own[f"{y}_se"], scale, **look)
     return lines

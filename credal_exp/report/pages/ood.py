@@ -73,7 +73,7 @@ def _curves(roc: pd.DataFrame, words: Glossary) -> Figure:
     for axes, ((dataset, ensemble), case) in zip(grid, cases, strict=True):
         axes.axline((0, 0), slope=1, color=style.GREY, linewidth=0.6)
         for (score, rows), dash in zip(case.groupby("score", sort=False), cycle(style.DASHES)):
-            look: Any = {"color": style.colour(score), "linestyle": dash}
+            look: Any = {"color": words.colour(score), "linestyle": dash}
             line = style.curve(axes, 100 * rows.false_alarms, 100 * rows.detection_rate, **look)
             entries[words.score(score)] = line
         titles = [dataset, words.ensemble(ensemble)] if roc.ensemble.nunique() > 1 else [dataset]

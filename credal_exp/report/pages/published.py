@@ -18,6 +18,8 @@ _SETTING = {
     "ensemble.max_features": "sqrt",
     "ensemble.criterion": "gini",
     "ensemble.bootstrap": True,
+    "ensemble.class_weight": None,
+    "task.stratify": False,
     "task.folds": 10,
     "task.repeats": 1,
     "task.utility": "u65",

@@ -19,6 +19,11 @@ from credal_exp.wording import count_of
 IN_APPENDIX = ("l1-ead", "ch0")
 X, Y = "ensemble_accuracy_on_sets", "set_accuracy"
 ROWS_PER_FIGURE = 4
+PROBABILITIES = (
+    "A predictor's probabilities are its members' mean, so predictors on one ensemble share them. "
+    "Its bounds are those of its credal set. If it has none of its own, as a Bayes set, a "
+    "conformal set or a rule of yours, they are those of all members."
+)
 
 
 def parts(run: Run, words: Glossary) -> Iterator[Part]:
@@ -26,7 +31,9 @@ def parts(run: Run, words: Glossary) -> Iterator[Part]:
     everything = run.table("summary").astype({"noise": float})
     is_conformal = everything.predictor.str.contains("@")
     summary = everything[~is_conformal]
-    rankings = Ranking.of_each_case(summary, "predictor", run.utility, words, paired_tests(run))
+    rankings = Ranking.of_each_case(
+        summary, "predictor", run.utility, words, paired_tests(run), run.against
+    )
     yield _opening(run, rankings, summary.predictor.nunique())
     yield from (ranking.table("table1") for ranking in rankings)
     if "mean_cost" in everything:
@@ -47,11 +54,18 @@ def parts(run: Run, words: Glossary) -> Iterator[Part]:
     yield from significance_parts(rankings, left_out)
     yield from _correctness(everything, words)
 
+    if run.has("probabilities.csv"):
+        yield Heading("Probabilities and bounds")
+        yield PROBABILITIES
+        yield _means(run.table("probabilities"), words, "probabilities")
     yield Heading("All measures")
-    means = everything.drop(columns=["dataset", "n_sets", *everything.filter(regex="_se$")])
-    means = means.groupby(["noise", "predictor"], sort=False).mean().reset_index()
-    cells = words.cells(means, means.columns[2:])
-    yield PrintedTable("Each measure, averaged over the data sets", cells, label_columns=2)
+    yield _means(everything.drop(columns=["n_sets", *everything.filter(regex="_se$")]), words)
+
+
+def _means(table: pd.DataFrame, words: Glossary, name: str | None = None) -> PrintedTable:
+    means = table.drop(columns="dataset").groupby(["noise", "predictor"], sort=False).mean()
+    cells = words.cells(means.reset_index(), means.columns)
+    return PrintedTable("Each measure, averaged over the data sets", cells, name, label_columns=2)
 
 
 def _opening(run: Run, rankings: list[Ranking], n_predictors: int) -> Opening:
@@ -124,19 +138,19 @@ def _correctness(summary: pd.DataFrame, words: Glossary) -> Iterator[Part]:
     points = summary[summary[Y].notna()]
     in_appendix = points.predictor.isin(IN_APPENDIX) | points.predictor.str.contains("@")
     for number, rows in (("7", points[~in_appendix]), ("F1", points[in_appendix])):
-        layout = _layout(summary.dataset.unique(), rows.predictor.unique())
+        layout = _layout(summary.dataset.unique(), rows.predictor.unique(), words)
         cases = product(summary.noise.unique(), rows[layout.panel].unique())
         for suffix, shown in style.pages(cases, layout.columns * ROWS_PER_FIGURE):
             title = f"Fig. {number}. How often a set of several classes holds the true class"
             yield Picture(title, f"fig{number}{suffix}", _figure(rows, shown, layout, words))
 
 
-def _layout(datasets: Sequence[str], predictors: Sequence[str]) -> Arrangement:
+def _layout(datasets: Sequence[str], predictors: Sequence[str], words: Glossary) -> Arrangement:
     """Return the paper's layout, or with one data set, all predictors in one panel."""
     if len(datasets) == 1 and len(predictors) <= len(style.MARKERS):
         pairs = zip(predictors, style.MARKERS, strict=False)
         return Arrangement(
-            "dataset", 2, "predictor", {p: _marker(m, style.colour(p)) for p, m in pairs}
+            "dataset", 2, "predictor", {p: _marker(m, words.colour(p)) for p, m in pairs}
         )
     pairs = zip(
         datasets, style.MARKERS if len(datasets) <= len(style.MARKERS) else "", strict=False
@@ -158,7 +172,7 @@ def _figure(
     for axes, (noise, name) in zip(grid, cases, strict=True):
         diagonal = axes.axline((0, 0), slope=1, color=style.GREY, linestyle="--", linewidth=0.8)
         for _, row in rows[(rows.noise == noise) & (rows[panel] == name)].iterrows():
-            look: Any = markers.get(row[point], dot) | {"color": style.colour(row.predictor)}
+            look: Any = markers.get(row[point], dot) | {"color": words.colour(row.predictor)}
             axes.plot(100 * row[X], 100 * row[Y], clip_on=False, **look)
         style.entitle(axes, words.method(panel)(name), words.noise(noise))
         axes.set(xlim=(0, 100), ylim=(min(50, 100 * rows[Y].min() - 5), 103))

@@ -6,11 +6,13 @@ The colours are Okabe and Ito's, which survive colour blindness.
 import math
 import textwrap
 import zlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, TypeVar
 
 import numpy as np
+from matplotlib import color_sequences
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
@@ -45,31 +47,42 @@ STYLE: dict[Any, Any] = {
 }
 
 COLOURS = {
+    "top": SKY,
     "ndc": BLACK,
     "crf": PURPLE,
     "ch0": GREY,
-    "sqe": BLUE,
-    "l1": GREEN,
-    "kl": RED,
+    "sqe-ead": BLUE,
+    "l1-ead": GREEN,
+    "kl-ead": RED,
     "calibrated": ORANGE,
     "sm": BLUE,
-    "cl": BLUE,
-    "entropy": BLUE,
-    "robust": RED,
+    "robust_sm": RED,
+    "cl": GREEN,
+    "robust_cl": ORANGE,
     "random": GREY,
-    "bald": GREEN,
-    "mutual": GREEN,
-    "vote": ORANGE,
-    "mean": PURPLE,
-    "single": SKY,
+    "bald": PURPLE,
+    "mean_entropy": SKY,
     "unfamiliar": BLACK,
 }
+# For other methods: Paul Tol's, which also survive colour blindness, and then any.
+SPARE_COLOURS = (
+    "#332288",
+    "#999933",
+    "#882255",
+    "#44AA99",
+    "#CC6677",
+    "#117733",
+    "#AA4499",
+    "#661100",
+)
+LAST_COLOURS = tuple(map(to_hex, (*color_sequences["tab20b"], *color_sequences["tab20"])))
 
 
-def colour(name: str) -> str:
-    """Return the colour of a predictor or a score, which is the same in every figure."""
-    family = name.replace("_", "-").replace("@", "-").split("-")[0]
-    return COLOURS.get(family, (ORANGE, SKY, PURPLE)[zlib.crc32(family.encode()) % 3])
+def free_colour(name: str, taken: Collection[str]) -> str:
+    """Return a method's colour. It is the same in every report, unless another has taken it."""
+    start = zlib.crc32(name.encode()) % len(SPARE_COLOURS)
+    choices = (*SPARE_COLOURS[start:], *SPARE_COLOURS[:start], *LAST_COLOURS)
+    return COLOURS.get(name) or next((each for each in choices if each not in taken), choices[0])
 
 
 def panels(count: int, columns: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:
