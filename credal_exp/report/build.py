@@ -86,7 +86,7 @@ def build_report(run: Run, folder: Path, backend: Backend) -> str:
             (folder / f"{name}.md").write_text("\n".join(map(markdown, group)), "utf-8")
             (folder / f"{name}.tex").write_text(latex(group, f"{run.task}-{name}"), "utf-8")
     warnings = [NO_FONT.format("".join(sorted(undrawn)[:12]))] if undrawn else []
-    if run.config["task"].get("repeats") and not run.has("paired.csv"):
+    if run.task != "bounds" and run.config["task"].get("repeats") and not run.has("paired.csv"):
         warnings.append(EARLIER_ERRORS)
     page.write(warnings)
     main = next(iter(tables.values()))

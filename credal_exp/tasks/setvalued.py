@@ -221,7 +221,7 @@ def _remarks(
     yield from _at_ends_of_grids(predictors, np.array([result["alpha"] for result in results]))
     table: pd.DataFrame = tables["by_class"]
     least = table.noise.min()
-    table = table[(table.noise == least) & (table.predictor != "majority")]
+    table = table[(table.noise == least) & ~table.predictor.isin(["top", "majority"])]
     for case in cross_validations(folds, results):
         data, always = case.folds[0].data, case["always"].max(axis=(0, 1))
         if case.folds[0].noise == least:

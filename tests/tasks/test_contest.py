@@ -260,6 +260,7 @@ def test_bounds_run_from_a_point_to_everything(rivals):
     assert (hulls.validity <= boxes.validity).all() and hulls.validity.sum() < boxes.validity.sum()
     assert (hulls.groupby("dataset").diff().dropna() <= 0).all(axis=None)
     assert "tuned α" in check_figures("out")
+    assert "earlier release" not in Path("out/report.html").read_text()
 
 
 @pytest.mark.parametrize("task", ["task=reject", "task=sampling task.batch=30"])
