@@ -35,13 +35,19 @@ EXTRA_SHARE = 0.25  # of a sample's size: at most so many rows are added for rar
 @dataclass(frozen=True, eq=False)
 class Dependence:
     """Rows with the same number in `groups`, or in `copies`, are never on both sides of a split.
-    With `times`, all training rows come before all test rows. Each is (n,), or None."""
+    With `times`, all training rows come before all test rows. Positive `weights` are what the rows
+    count for. Each is (n,), or None."""
 
     groups: Ints | None = None
     copies: Ints | None = None
     times: Floats | None = None
+    weights: Floats | None = None
 
-    def part(self, rows: Ints) -> "Dependence":
+    def row_weights(self, n_rows: int) -> Floats:
+        """Return the weights, which are 1 by default."""
+        return np.ones(n_rows) if self.weights is None else self.weights
+
+    def part(self, rows: Ints | slice) -> "Dependence":
         """Return the dependence of some of the rows."""
         return Dependence(*(None if each is None else each[rows] for each in vars(self).values()))
 
@@ -112,12 +118,14 @@ class Splits:
         return replace(self, dependence=self.dependence.part(rows))
 
     def allow_out_of_bag(self, y: Ints) -> bool:
-        """Return whether a bootstrap, which knows nothing of groups or time, can stand in.
+        """Return whether a bootstrap, which knows nothing of groups or time, can stand in. Under
+        weights it would hardly ever leave a heavy row out.
 
         It would mix copies too, so it has to be of the `originals` alone.
         """
         rows = self.dependence
-        if not isinstance(self.cv, Integral) or rows.groups is not None or rows.times is not None:
+        are_plain = rows.groups is None and rows.times is None and rows.weights is None
+        if not (isinstance(self.cv, Integral) and are_plain):
             return False
         n_copies = np.bincount(np.delete(y, rows.originals(len(y))[0]), minlength=y.max() + 1)
         return bool((n_copies <= FEW_COPIES * np.bincount(y)).all())

@@ -32,8 +32,8 @@ RECENT = 1 << 12  # tokens that are remembered, so that each counts once in a ce
 
 @dataclass(frozen=True, eq=False)
 class WithText:
-    """(n, P) `numbers`, and the `text` of some columns of the same rows. As an array, it is the
-    numbers."""
+    """(n, P) `numbers`, and the `text` of some columns of the same rows, named by their places.
+    As an array, it is the numbers."""
 
     numbers: Floats
     text: pa.Table

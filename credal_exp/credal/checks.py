@@ -74,6 +74,25 @@ def check_weights(weights: ArrayLike | None, n_members: int) -> Floats | None:
     return array / array.sum()
 
 
+def check_row_weights(weights: ArrayLike | None, n_rows: int) -> Floats | None:
+    """Return (n,) weights whose mean is 1, leaving 0 aside, or None if all are the same."""
+    if weights is None:
+        return None
+    array = np.asarray(weights, dtype=np.float64)
+    if array.shape != (n_rows,):
+        raise ValueError(f"sample_weight must have the shape ({n_rows},), not {array.shape}")
+    for problem, rows in {
+        "missing or infinite": ~np.isfinite(array),
+        "negative": array < 0,
+    }.items():
+        if rows.any():
+            raise ValueError(f"sample_weight[{rows.argmax()}] is {problem}: {array[rows][0]}")
+    if not array.any():
+        raise ValueError("every sample_weight is zero, so no row would count")
+    array = array / array.max()
+    return None if array.min() == 1 else array / array[array > 0].mean()
+
+
 def check_sets(answer: ArrayLike, shape: tuple[int, ...], may_be_empty: bool) -> Bools:
     """Return the sets that a user's method gave, as booleans of a shape."""
     array = np.asarray(answer)

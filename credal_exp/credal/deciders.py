@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 from credal_exp.credal.arrays import Bools, Floats, Ints, blockwise
 from credal_exp.credal.belief import IMPRECISION, LARGEST_SET, cautious_sets
 from credal_exp.credal.costs import Costs
-from credal_exp.credal.distances import Convex, SquaredEuclidean
-from credal_exp.credal.hulls import CentredMembers, Outputs, concatenated
+from credal_exp.credal.distances import Convex, SquaredEuclidean, average
+from credal_exp.credal.grades import Order, best_set, without_holes
+from credal_exp.credal.hulls import CentredMembers, Outputs, WithExtras, concatenated
 from credal_exp.credal.pooling import without_noise
 from credal_exp.credal.rules import Rule
 from credal_exp.credal.sets import CredalSet
 from credal_exp.credal.ties import first_best
-from credal_exp.credal.utilities import Utility, bayes_set, utilities
+from credal_exp.credal.utilities import Utility, utilities
 from credal_exp.errors import UserError
 
 # Steps of 0.05, except at 0.55, 0.8 and 0.9. There the published runs kept one member fewer
@@ -38,7 +39,7 @@ class Decider(ABC):
     reads: ClassVar[str] = "members"
 
     @abstractmethod
-    def predict(self, values: Floats, /) -> Bools:
+    def predict(self, values: Any, /) -> Bools:
         """Return the (n, K) sets."""
 
     @property
@@ -53,6 +54,15 @@ class Decider(ABC):
     def decide(self, centred: CentredMembers) -> Bools:
         """Return the (n, K) sets of one block of rows, unless they take the leaves' counts."""
         return self.predict(centred.mean)
+
+    @property
+    def grades(self) -> Order:
+        """The order in which its sets are ranges, if there is one."""
+        return getattr(self, "order", None)
+
+    def graded(self: Any, order: Order) -> "Decider":
+        """Return the decider whose sets are ranges in this order."""
+        return replace(self, order=order)
 
     def credal_set(self, centred: CentredMembers) -> CredalSet:
         """Return the credal set that goes with the predictions."""
@@ -82,13 +92,12 @@ class BayesSet(Decider):
     utility: Utility = "u65"
     costs: Costs | None = None
     noise: float = 0.0
+    order: Order = None
     reads = "mean"
 
     def predict(self, mean: Floats) -> Bools:
-        sets = bayes_set(without_noise(mean, self.noise), self.utility)
-        if self.costs is not None:
-            sets[np.arange(len(sets)), self.costs.best(mean)] = True
-        return sets
+        best = None if self.costs is None else self.costs.best(mean)
+        return best_set(without_noise(mean, self.noise), self.utility, self.order, best)
 
     def costs_of_errors(self) -> Costs | None:
         return self.costs
@@ -106,6 +115,7 @@ class CautiousSet(Decider):
 
     s: float = IMPRECISION
     largest: int = LARGEST_SET
+    order: Order = None
     reads = "counts"
 
     def __post_init__(self) -> None:
@@ -113,17 +123,19 @@ class CautiousSet(Decider):
             raise ValueError("s must be at least 0, and largest_set at least 1")
 
     def predict(self, counts: Floats) -> Bools:
-        return cautious_sets(counts, self.s, self.largest)
+        return without_holes(cautious_sets(counts, self.s, self.largest), self.order)
 
 
 @dataclass(frozen=True)
 class OwnSets(Decider):
-    """The sets of a classifier, as they are."""
+    """The sets of a classifier."""
+
+    order: Order = None
 
     reads = "sets"
 
     def predict(self, sets: Any) -> Bools:
-        return sets
+        return without_holes(sets, self.order)
 
 
 @dataclass(frozen=True)
@@ -135,6 +147,13 @@ class RuleDecider(Decider):
     @property
     def extras(self) -> tuple[str, ...]:
         return self.rule.extras
+
+    @property
+    def grades(self) -> Order:
+        return self.rule.order
+
+    def graded(self, order: Order) -> Decider:
+        return replace(self, rule=replace(self.rule, order=order))
 
     def predict(self, outputs: Outputs) -> Bools:
         return blockwise(lambda block: self.decide(self.centred(block)), outputs)
@@ -163,31 +182,61 @@ class AtLevel(RuleDecider):
     level: float
 
     def decide(self, centred: CentredMembers) -> Bools:
-        return self.rule.decide(centred, self.level)
+        return without_holes(self.rule.decide(centred, self.level), self.grades)
 
     def credal_set(self, centred: CentredMembers) -> CredalSet:
         return self.rule.credal_set(centred, self.level)
 
 
+class HeldOutSets(NamedTuple):
+    """A model's (n, K) probabilities `p` and `sets` for rows that it never saw, and what `HeldOut`
+    has of those rows."""
+
+    p: Floats
+    sets: Bools
+    y: Ints
+    weights: Floats
+    groups: Ints
+
+    @classmethod
+    def of(cls, p: Floats, sets: Bools, y: Ints, weights: Floats | None = None) -> "HeldOutSets":
+        """Return independent rows."""
+        return cls(p, sets, y, np.ones(len(y)) if weights is None else weights, np.full(len(y), -1))
+
+    @classmethod
+    def joined(cls, batches: Iterable["HeldOutSets"], n_classes: int) -> "HeldOutSets":
+        """Return any number of batches as one."""
+        shape = 0, n_classes
+        none = cls.of(np.empty(shape), np.empty(shape, bool), np.empty(0, np.intp))
+        return cls._make(map(np.concatenate, zip(none, *batches, strict=True)))
+
+
 class HeldOut(NamedTuple):
     """The members of some rows that those members never saw, and the rows' true classes.
 
-    `weights` are what the rows count for. Rows with the same one of the `groups` are not
-    independent, unless that is −1.
+    `weights` are what the rows count for, and `shares` the same in tuning, where each fold counts
+    alike. Rows with the same one of the `groups` are not independent, unless that is −1.
     """
 
     members: Outputs
     y: Ints
     weights: Floats
     groups: Ints
+    shares: Floats
 
     @classmethod
     def of(
-        cls, members: Outputs, y: Ints, weight: float = 1.0, groups: Ints | None = None
+        cls,
+        members: Outputs,
+        y: Ints,
+        weights: Floats | None = None,
+        groups: Ints | None = None,
+        fold_weight: float = 1,
     ) -> "HeldOut":
-        """Return rows that weigh the same."""
+        """Return rows that by default weigh 1, and are independent."""
+        weights = np.ones(len(y)) if weights is None else weights
         groups = np.full(len(y), -1) if groups is None else groups
-        return cls(members, y, np.full(len(y), weight), groups)
+        return cls(members, y, weights, groups, weights / fold_weight)
 
     @classmethod
     def joined(cls, batches: Iterable[Sequence[Any]]) -> "HeldOut":
@@ -196,17 +245,22 @@ class HeldOut(NamedTuple):
 
     def part(self, rows: Bools) -> "HeldOut":
         """Return some of the rows."""
-        return HeldOut(self.members[rows], self.y[rows], self.weights[rows], self.groups[rows])
+        return HeldOut._make(each[rows] for each in self)
+
+    def undecided(self) -> HeldOutSets:
+        """Return the rows with their members' mean, and with empty sets."""
+        p = average(self.members.members if isinstance(self.members, WithExtras) else self.members)
+        return HeldOutSets(p, np.zeros(p.shape, bool), self.y, self.weights, self.groups)
 
 
 Evidence = tuple[NDArray[Any], ...]
 
 
 class Fitted(NamedTuple):
-    """A decider, and if it has seen held-out rows, its (n, K) sets for them and their classes."""
+    """A decider, and its sets for any held-out rows that it has seen."""
 
     decider: Decider
-    held_out: tuple[Bools, Ints] | None = None
+    held_out: HeldOutSets | None = None
 
 
 @dataclass(frozen=True)
@@ -218,23 +272,29 @@ class UnfittedDecider(ABC):
 
     is_guarantee: ClassVar[bool] = False  # then nothing else may have been fitted on its rows
 
+    def graded(self, order: Order) -> "UnfittedDecider":
+        """Return `Decider.graded`."""
+        return replace(self, rule=replace(self.rule, order=order))
+
     @abstractmethod
     def evidence(self, rows: HeldOut) -> Evidence:
         """Return the little that it needs to remember of some rows."""
 
     @abstractmethod
-    def fitted(self, evidence: list[Evidence], n_classes: int) -> Fitted:
-        """Return the decider, from the evidence of all rows."""
+    def fitted(self, evidence: list[Evidence], rows: HeldOutSets) -> Fitted:
+        """Return the decider, from the evidence of all `rows`, which have no sets yet."""
 
 
 def fit_deciders(
     deciders: Sequence[UnfittedDecider], held_out: Iterable[HeldOut], n_classes: int
 ) -> list[Fitted]:
     """Fit deciders. `held_out` is read once, so they share the ensembles that are fitted for it."""
-    evidence = [[decider.evidence(rows) for decider in deciders] for rows in held_out]
-    return [
-        each.fitted([rows[i] for rows in evidence], n_classes) for i, each in enumerate(deciders)
-    ]
+    evidence, batches = [], []
+    for batch in held_out:
+        evidence.append([decider.evidence(batch) for decider in deciders])
+        batches.append(batch.undecided())
+    rows = HeldOutSets.joined(batches, n_classes)
+    return [each.fitted([own[i] for own in evidence], rows) for i, each in enumerate(deciders)]
 
 
 @dataclass(frozen=True)
@@ -245,21 +305,21 @@ class Tuning(UnfittedDecider):
     utility: Utility
 
     def evidence(self, rows: HeldOut) -> Evidence:
-        """Return the rows' weighted utility at each level and their weight; their sets at each
-        level, as bits; and their classes."""
+        """Return the rows' weighted utility at each level and their weight, and their sets at each
+        level, as bits."""
         path = self.rule.path(rows.members, self.levels)
-        sums = np.append(rows.weights @ utilities(path, rows.y, self.utility), rows.weights.sum())
-        return sums, np.packbits(path.reshape(len(path), -1), axis=1), rows.y
+        sums = np.append(rows.shares @ utilities(path, rows.y, self.utility), rows.shares.sum())
+        return sums, np.packbits(path.reshape(len(path), -1), axis=1)
 
-    def fitted(self, evidence: list[Evidence], n_classes: int) -> Fitted:
+    def fitted(self, evidence: list[Evidence], rows: HeldOutSets) -> Fitted:
         if not evidence:
             return Fitted(AtLevel(self.rule, float(self.levels[0])))
-        sums, paths, y = zip(*evidence, strict=True)
-        total = np.sum(sums, axis=0)
+        sums, paths = zip(*evidence, strict=True)
+        total, K = np.sum(sums, axis=0), rows.p.shape[1]
         best = int(first_best(total[:-1] / total[-1]))
-        own = slice(best * n_classes, (best + 1) * n_classes)
+        own = slice(best * K, (best + 1) * K)
         sets = np.concatenate([np.unpackbits(bits, axis=1)[:, own].astype(bool) for bits in paths])
-        return Fitted(AtLevel(self.rule, float(self.levels[best])), (sets, np.concatenate(y)))
+        return Fitted(AtLevel(self.rule, float(self.levels[best])), rows._replace(sets=sets))
 
 
 @dataclass(frozen=True)
@@ -274,7 +334,7 @@ class FittedFirst(UnfittedDecider):
     def evidence(self, rows: HeldOut) -> Evidence:
         return rows
 
-    def fitted(self, evidence: list[Evidence], n_classes: int) -> Fitted:
+    def fitted(self, evidence: list[Evidence], rows: HeldOutSets) -> Fitted:
         if not evidence:
             raise UserError("no row could be held out, so your function cannot be fitted")
         first = second = HeldOut.joined(evidence)
@@ -286,5 +346,5 @@ class FittedFirst(UnfittedDecider):
         then = replace(self.then, rule=self.rule.fitted_on(first.members, first.y))
         if isinstance(then, Decider):
             return Fitted(then)
-        fitted = then.fitted([then.evidence(second)], n_classes)
+        (fitted,) = fit_deciders([then], [second], rows.p.shape[1])
         return fitted if is_guarantee else Fitted(fitted.decider)  # it has seen those rows' classes

@@ -18,11 +18,12 @@ from credal_exp.credal.belief import cautious_sets
 from credal_exp.credal.checks import check_choice, check_fraction, check_sets
 from credal_exp.credal.costs import Costs, best_class
 from credal_exp.credal.distances import Distance, SquaredEuclidean
+from credal_exp.credal.grades import Order, best_set, without_holes
 from credal_exp.credal.hulls import CentredMembers, Hull, Outputs, kept_members
 from credal_exp.credal.intervals import Intervals
 from credal_exp.credal.sets import TIE_RULES, CredalSet
 from credal_exp.credal.users_functions import UsersFunction
-from credal_exp.credal.utilities import Utility, bayes_set
+from credal_exp.credal.utilities import Utility
 
 
 def _quantile(hull: Hull, alpha: float) -> Hull:
@@ -66,6 +67,7 @@ class Rule(ABC):
     distance: Distance = field(default_factory=SquaredEuclidean)
     costs: Costs | None = None
     weights: Floats | None = None
+    order: Order = None
 
     @property
     def has_levels(self) -> bool:
@@ -109,11 +111,12 @@ class Rule(ABC):
         """Return the (n, K) predictions at one level."""
 
     def path(self, outputs: Outputs, levels: Sequence[float]) -> Bools:
-        """Return the (n, G, K) predictions at each of G levels."""
-        return blockwise(lambda block: self.path_of(self.centred(block), levels), outputs)
+        """Return the (n, G, K) predictions at each of G levels, as ranges of any grades."""
+        path = blockwise(lambda block: self.path_of(self.centred(block), levels), outputs)
+        return without_holes(path, self.order)
 
     def path_of(self, centred: CentredMembers, levels: Sequence[float]) -> Bools:
-        """Return `path` for one block of rows."""
+        """Return the predictions of one block of rows at each level."""
         return np.stack([self.decide(centred, level) for level in levels], axis=1)
 
     def credal_set(self, centred: CentredMembers, level: float) -> CredalSet:
@@ -194,10 +197,7 @@ class BayesRule(Rule):
         if self.is_tempered:
             p = (p / p.max(axis=1, keepdims=True)) ** (1 / max(HOTTEST * (1 - level), COLDEST))
             p /= p.sum(axis=1, keepdims=True)
-        sets = bayes_set(p, self.utility)
-        if self.costs is not None:
-            sets[np.arange(len(sets)), centred.best] = True
-        return sets
+        return best_set(p, self.utility, self.order, None if self.costs is None else centred.best)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from credal_exp.credal.arrays import Bools, Features, Ints, blocks
+from credal_exp.credal.arrays import Bools, Features, Floats, Ints, blocks
 from credal_exp.datasets.catalogue import CATALOGUE
 from credal_exp.readers.headers import TrainingFile
 from credal_exp.schema.encoding import Encoding, encoder_of
@@ -60,6 +60,11 @@ class Dataset:
         return np.arange(len(self.labels))
 
     @property
+    def weights(self) -> Floats:
+        """What each row counts for."""
+        return self.dependence.row_weights(len(self.y))
+
+    @property
     def is_papers(self) -> bool:
         """Whether it is one of the paper's sets, which keep the paper's protocol."""
         return self.name in CATALOGUE and self.source != "file"
@@ -72,7 +77,12 @@ class Dataset:
         for rows in blocks(*self.X.shape):  # there are many ways to store a NaN
             X = np.asarray(self.X[rows], np.float64)
             digest.update(np.where(np.isnan(X), np.nan, X).tobytes())
-        further = self.dependence.groups, self.dependence.times, self.is_test
+        further = (
+            self.dependence.groups,
+            self.dependence.times,
+            self.is_test,
+            self.dependence.weights,
+        )
         for place, array in enumerate((self.y.astype(np.int64), *further)):
             if array is not None:
                 digest.update(bytes(place) + np.ascontiguousarray(array).tobytes())

@@ -12,6 +12,7 @@ import pandas as pd
 
 from credal_exp.copies import copies_in, row_ids
 from credal_exp.credal.arrays import Bools, Features, Floats, Ints
+from credal_exp.credal.checks import check_row_weights
 from credal_exp.datasets.dataset import Conventions, Dataset
 from credal_exp.errors import UserError
 from credal_exp.options.reading import ReadOptions
@@ -56,6 +57,8 @@ def to_dataset(
     unlabelled = (
         (table.rows(others), np.flatnonzero(others)) if n_unlabelled and purpose.predicts else None
     )
+    weights = _weights(table, reading.weight, labelled, reading)
+    labelled = weights > 0
     classes = classes_among(labels[labelled].unique())
     is_trusted = target in {*map(table.look_up, reading.categorical), *table.nominal}
     _check_target(table, target, classes, int(labelled.sum()), is_trusted)
@@ -71,7 +74,8 @@ def to_dataset(
         read.append(
             f"Columns that are read by their words, and by parts of those: {', '.join(worded)}."
         )
-    file = TrainingFile(table.layout, target, tuple(feature.name for feature in schema.features_))
+    features = tuple(feature.name for feature in schema.features_)
+    file = TrainingFile(table.layout, target, features, reading.weight, reading.group)
     notes = [
         *read,
         *screening.look_alikes(classes, schema.features_),
@@ -90,6 +94,7 @@ def to_dataset(
         np.flatnonzero(labelled),
         file,
         tuple(notes),
+        Dependence(weights=weights[labelled]),
         identifiers=tuple(identifiers),
         unlabelled=unlabelled,
     )
@@ -98,13 +103,16 @@ def to_dataset(
 def _roles(table: Table, reading: ReadOptions, purpose: Purpose) -> tuple[str, list[str]]:
     """Return the target, and the columns that may be features."""
     ignored = {*map(table.find, reading.ignore)}
-    apart = {table.find(name, key) for key, name in reading.read("group", "time").items() if name}
+    roles = reading.read("group", "time", "weight")
+    apart = {table.find(name, key) for key, name in roles.items() if name}
     names = [column for column in table.cells if column not in ignored | apart]
     if len(names) < 2:
         raise UserError(f"{table.where} needs a class column and a feature, but has only {names}")
     target = names[-1] if reading.target is None else table.find(reading.target, "target column")
     if target in apart:
-        raise UserError(f"{target!r} is the class column, so it cannot also be group= or time=")
+        raise UserError(
+            f"{target!r} is the class column, so it cannot also be group=, time= or weight="
+        )
     apart -= {*map(table.look_up, (*reading.numeric, *reading.categorical, *reading.text))}
     others = {target, *ignored, *apart, *map(table.look_up, purpose.unlearned)}
     return target, [column for column in table.cells if column not in others]
@@ -156,6 +164,7 @@ def with_dependence(data: Dataset, tables: list[Table], reading: ReadOptions) ->
         None if reading.group is None else _groups(tables, reading.group),
         copies_in(data.X, data.y, reading.copies),
         None if reading.time is None else _times(tables, reading.time, reading),
+        check_row_weights(data.weights, len(data.y)),
     )
     data = replace(data, dependence=dependence)
     return replace(data, notes=(*data.notes, *_assumptions(data, reading)))
@@ -170,6 +179,14 @@ def _assumptions(data: Dataset, reading: ReadOptions) -> Iterator[str]:
         yield f"Every split learns from earlier rows by {reading.time!r}, and scores later ones."
     if dependence.groups is None and dependence.times is None:
         yield ASSUMED
+    if (weights := dependence.weights) is not None:
+        shares = np.bincount(data.y, weights, len(data.labels)) / weights.sum()
+        spelled = {label: f"{share:.1%}" for label, share in zip(data.labels, shares, strict=True)}
+        yield (
+            f"Rows count by {reading.weight!r}, and any of weight 0 are left out. They tell as "
+            f"much as {weights.sum() ** 2 / (weights @ weights):,.0f} equal rows, and the classes "
+            f"have these shares: {with_counts(spelled)}."
+        )
     n_copies = n - len(dependence.originals(n)[0])
     n_natural = n - len(pd.unique(row_ids(data.X))) - n_copies
     if n_copies:
@@ -199,12 +216,36 @@ def _groups(tables: list[Table], name: str) -> Ints:
     return codes
 
 
+def _numbers_in(table: Table, column: str, reading: ReadOptions) -> tuple[Schema, Floats]:
+    schema = Schema(reading.mark, reading.dayfirst, numeric=[column])
+    return schema, schema.fit_transform(replace(table, cells=table.cells[[column]]))[:, 0]
+
+
+def _weights(table: Table, name: str | None, labelled: Bools, reading: ReadOptions) -> Floats:
+    """Return what each row counts for, which is 0 if it has no label."""
+    weights = labelled.astype(np.float64)
+    if name is None or not labelled.any():
+        return weights
+    table, column = table.rows(labelled), table.find(name, "weight column")
+    schema, own = _numbers_in(table, column, reading)
+    problems = {
+        "is a date, not a weight": np.full(len(own), schema.features_[0].kind == "date"),
+        "is a gap, but every row with a label needs a weight": np.isnan(own),
+        "is negative, but a weight must be at least 0": own < 0,
+        "is zero, as all weights are, so no row would count": np.full(len(own), not own.any()),
+    }
+    for problem, rows in problems.items():
+        if rows.any():
+            raise table.fault(column, rows, problem)
+    weights[labelled] = own
+    return weights
+
+
 def _times(tables: list[Table], name: str, reading: ReadOptions) -> Floats:
     """Return each row's time. Those of a test table have to come after all others."""
     training, *tests = tables
     column = training.find(name, "time column")
-    schema = Schema(reading.mark, reading.dayfirst, numeric=[column])
-    times = schema.fit_transform(replace(training, cells=training.cells[[column]]))[:, 0]
+    schema, times = _numbers_in(training, column, reading)
     _check_gaps(training, column, times)
     for test in tests:
         own = test.find(name, "time column")
@@ -230,12 +271,13 @@ def _check_gaps(table: Table, column: str, times: Floats) -> None:
 
 class NewRows(NamedTuple):
     """A table, its rows' places in their file, its features by the training schema, and its labels
-    if it has the target column."""
+    if it has the target column. Its `weights` in a score are 0 where it has none."""
 
     table: Table
     row_numbers: Ints
     X: Features
     labels: pd.Series | None
+    weights: Floats
     notes: list[str]
 
     @property
@@ -257,22 +299,32 @@ def new_rows_of(
     table: Table, row_numbers: Ints, training: Conventions, reading: ReadOptions
 ) -> NewRows:
     """Return the rows of a table, read as the training rows were."""
-    X, labels = training.schema.transform(table), None
-    if training.file and (target := table.look_up(training.file.target)):
+    X, labels, weights = training.schema.transform(table), None, np.zeros(len(table.cells))
+    file, unweighted = training.file, []
+    if (name := file.target if file else reading.target) and (target := table.look_up(name)):
         # Rows to predict often have "?" for a label.
         labels = labels_in(table, target, reading.unlabelled, training.labels, ask=False)
+        weight, labelled = reading.weight or (file and file.weight), (labels != "").to_numpy()
+        if weight and labelled.any() and not table.look_up(weight):
+            unweighted, weight = (
+                [f"{table.where} has no column {weight!r}, so its rows count alike."],
+                None,
+            )
+        weights = _weights(table, weight or None, labelled, reading)
     blank = without_features(X)
     filled = numbers_of(X)[~blank] if blank.any() else numbers_of(X)
     notes = [*training.schema.unseen_categories(filled), *training.schema.new_gaps(filled)]
     if blank.any():
         notes.append(f"Rows that have no feature at all: {blank.sum():,}.")
-    return NewRows(table, row_numbers, X, labels, notes)
+    return NewRows(table, row_numbers, X, labels, weights, notes + unweighted)
 
 
 def with_test_rows(data: Dataset, path: Path, reading: ReadOptions) -> tuple[Dataset, Table]:
     """Return the data set with the labelled rows of another file after its own, and their table."""
     new = read_new_rows(path, data.conventions, reading)
-    if new.labels is None or not (labelled := new.labelled).any():
+    if reading.weight:
+        new.table.find(reading.weight, "weight column")
+    if new.labels is None or not (labelled := new.weights > 0).any():
         raise UserError(f"test={path} has no labels in the target column, so it cannot be scored")
     labels = new.labels[labelled]
     classes = classes_among([*data.labels, *labels[class_codes(labels, data.labels) < 0]])
@@ -287,6 +339,25 @@ def with_test_rows(data: Dataset, path: Path, reading: ReadOptions) -> tuple[Dat
         labels=classes,
         row_numbers=np.append(data.row_numbers, np.flatnonzero(labelled)),
         notes=(*data.notes, *notes),
+        dependence=Dependence(weights=np.append(data.weights, new.weights[labelled])),
         is_test=np.arange(len(X)) >= n,
     )
     return both, new.table.rows(labelled)
+
+
+def read_calibration_rows(
+    path: Path, training: Conventions, reading: ReadOptions
+) -> tuple[NewRows, Dependence]:
+    """Return the labelled rows of a file, and how they hang together."""
+    new = read_new_rows(path, training, reading)
+    if new.labels is None or not (own := new.weights > 0).any():
+        column = f"the column {training.file.target!r}" if training.file else "a column target="
+        raise UserError(f"task.calibrate={path} needs labels, in {column}")
+    table, X, labels = new.table.rows(own), new.X[own], new.labels[own]
+    group = reading.group or (training.file and training.file.group)
+    dependence = Dependence(
+        _groups([table], group) if group else None,
+        copies_in(X, pd.factorize(labels)[0], reading.copies),
+        weights=check_row_weights(new.weights[own], len(X)),
+    )
+    return NewRows(table, new.row_numbers[own], X, labels, new.weights[own], new.notes), dependence

@@ -86,7 +86,8 @@ class Listed(Ensemble):
     def grow(
         self, X: Features, y: Ints, classes: NDArray[Any], dependence: Dependence = INDEPENDENT
     ) -> FittedEnsemble:
-        return ClassifierList([fit_classifier(each, X, y, classes) for each in self.classifiers])
+        weights = dependence.weights
+        return ClassifierList([fit_classifier(c, X, y, classes, weights) for c in self.classifiers])
 
 
 @dataclass(frozen=True)
@@ -110,8 +111,9 @@ class Bagged(Ensemble):
     ) -> FittedEnsemble:
         members, out_of_bag = [], np.ones((len(y), self.n_members), dtype=bool)
         seeds = tree_seeds(self.random_state, self.n_members).tolist()
+        odds = None if dependence.weights is None else dependence.weights / dependence.weights.sum()
         for m, seed in enumerate(counted(seeds, "members")):
-            rows = np.random.default_rng(seed).integers(len(y), size=len(y))
+            rows = np.random.default_rng(seed).choice(len(y), len(y), p=odds)
             member = with_seed(self.classifier, seed)
             members.append(fit_classifier(member, rows_of(X, rows), y[rows], classes))
             out_of_bag[rows, m] = False
@@ -139,7 +141,7 @@ class WithMembers(Ensemble):
     def grow(
         self, X: Features, y: Ints, classes: NDArray[Any], dependence: Dependence = INDEPENDENT
     ) -> FittedEnsemble:
-        return _members_of(fit_classifier(self.classifier, X, y, classes), X)
+        return _members_of(fit_classifier(self.classifier, X, y, classes, dependence.weights), X)
 
 
 def _members_of(fitted: FittedClassifier, X: Features) -> FittedEnsemble:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import BaggingClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import validate_data
 
 from credal_exp.credal.arrays import Bools, Features, Floats, Ints
@@ -60,11 +63,18 @@ class FittedClassifier:
 
 
 def fit_classifier(
-    classifier: Any, X: Features, y: Ints, classes: NDArray[Any], **options: Any
+    classifier: Any,
+    X: Features,
+    y: Ints,
+    classes: NDArray[Any],
+    weights: Floats | None = None,
+    **options: Any,
 ) -> FittedClassifier:
     """Fit a fresh copy on the labels `classes[y]`."""
     present, codes = np.unique(y, return_inverse=True)
     fitted = clone(classifier, safe=False)
+    if weights is not None and not isinstance(classifier, FrozenEstimator):
+        options[_weights_parameter(classifier)] = weights
     try:
         fitted.fit(X, classes[y], **options)
     except ValueError:
@@ -77,6 +87,20 @@ def fit_classifier(
     if hasattr(fitted, "classes_"):
         return FittedClassifier.of(fitted, classes)
     return FittedClassifier(fitted, present, len(classes))
+
+
+def _weights_parameter(classifier: Any) -> str:
+    if isinstance(classifier, Pipeline):
+        name, last = classifier.steps[-1]
+        return f"{name}__{_weights_parameter(last)}"
+    parameters = signature(classifier.fit).parameters
+    if "sample_weight" not in parameters and all(
+        p.kind != p.VAR_KEYWORD for p in parameters.values()
+    ):
+        raise UserError(
+            f"the rows have weights, but {type(classifier).__name__}.fit takes no sample_weight"
+        )
+    return "sample_weight"
 
 
 def with_seed(classifier: Any, random_state: Any) -> Any:

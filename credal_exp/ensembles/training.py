@@ -80,7 +80,7 @@ class Training:
         if source == "split":
             return self._split(*self.splits.calibration(self.X, self.y), extras)
         if source == "holdout":
-            return self, self._validation(self.fitted, extras)
+            return self, validation(self.fitted, self.X, self.y, dependence, extras)
         if source == "oob" and abilities.holds_rows_out:
             return self, self._own_held_out(extras)
         if (
@@ -109,21 +109,15 @@ class Training:
     def _split(
         self, train: Ints, test: Ints, extras: Collection[str]
     ) -> tuple["Training", Iterator[HeldOut]]:
-        part = self.part(train)
-        return part, self.part(test)._validation(part.fitted, extras)
-
-    def _validation(self, fitted: FittedEnsemble, extras: Collection[str]) -> Iterator[HeldOut]:
-        """Yield these rows' members under another ensemble. Together the rows weigh 1."""
-        groups, n = self.splits.dependence.units, len(self.y)
-        for rows in fitted.row_blocks(n):
-            members = fitted.outputs(rows_of(self.X, rows), extras)
-            own = None if groups is None else groups[rows]
-            yield HeldOut.of(members, self.y[rows], 1 / max(n, 1), own)
+        part, rest = self.part(train), self.part(test)
+        return part, validation(part.fitted, rest.X, rest.y, rest.splits.dependence, extras)
 
     def _own_held_out(self, extras: Collection[str]) -> Iterator[HeldOut]:
+        weights = self.splits.dependence.row_weights(len(self.y))
         for rows, members in self.fitted.own_held_out():
             found = {name: getattr(self.fitted, name)(rows_of(self.X, rows)) for name in extras}
-            yield HeldOut.of(WithExtras(members, found) if found else members, self.y[rows])
+            outputs = WithExtras(members, found) if found else members
+            yield HeldOut.of(outputs, self.y[rows], weights[rows])
 
 
 @dataclass(frozen=True)
@@ -132,6 +126,16 @@ class Unchanged:
 
     def __call__(self, X: Features) -> Features:
         return X
+
+
+def validation(
+    fitted: FittedEnsemble, X: Features, y: Ints, dependence: Dependence, extras: Collection[str]
+) -> Iterator[HeldOut]:
+    """Yield the members of one fold of rows that the ensemble never saw."""
+    total = dependence.row_weights(len(y)).sum()
+    for rows in fitted.row_blocks(len(y)):
+        members, own = fitted.outputs(rows_of(X, rows), extras), dependence.part(rows)
+        yield HeldOut.of(members, y[rows], own.weights, own.units, total)
 
 
 def out_of_bag(

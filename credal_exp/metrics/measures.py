@@ -10,6 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from credal_exp.cache import Arrays
 from credal_exp.credal.arrays import Bools, Floats, Ints
+from credal_exp.credal.costs import Costs
+from credal_exp.credal.deciders import HeldOutSets
+from credal_exp.credal.grades import Order, listing
 from credal_exp.credal.utilities import Utility, contains_truth, sizes, utilities
 from credal_exp.wording import with_counts
 
@@ -25,8 +28,10 @@ MEASURES = (
     "coverage",
     "mean_size",
     "mean_cost",
+    "no_learning_cost",
     "balanced_u65",
     "n_sets",
+    "weight_of_sets",
     "alpha",
     "dataset",
     "noise",
@@ -34,6 +39,7 @@ MEASURES = (
     "repeat",
     "fold",
 )
+BY_CLASS = ("coverage", "u65", "mean_size")
 MOSTLY = 0.5
 
 
@@ -66,7 +72,9 @@ def measures_by_row(sets: Bools, y: Ints, aim: Mapping[str, Utility]) -> Arrays:
     }
 
 
-def set_measures(sets: Bools, y: Ints, precise: Ints, aim: Mapping[str, Utility]) -> Arrays:
+def set_measures(
+    sets: Bools, y: Ints, weights: Floats, precise: Ints, aim: Mapping[str, Utility]
+) -> Arrays:
     """Return (G,) measures of (n, G, K) sets. `precise` is the ensemble's own best class.
 
     `aim` names any further utility. Those named in `ON_SETS` are over the `n_sets` rows
@@ -74,31 +82,49 @@ def set_measures(sets: Bools, y: Ints, precise: Ints, aim: Mapping[str, Utility]
     """
     by_row = measures_by_row(sets, y, aim)
     size, right = by_row.pop("mean_size"), by_row.pop("coverage")
-    single, precise_right = size == 1, np.broadcast_to((precise == y)[:, None], size.shape)
-    several = size > 1
-    n_sets = several.sum(axis=0)
+    precise_right, several, every = (precise == y)[:, None], size > 1, np.ones(size.shape)
+
+    def among(rows: NDArray[Any], values: NDArray[Any]) -> Floats:
+        own = rows * weights[:, None]
+        return ratio((own * values).sum(axis=0), own.sum(axis=0))
+
     return {
-        **{name: values.mean(axis=0) for name, values in by_row.items()},
-        "single_accuracy": ratio((right & single).sum(axis=0), single.sum(axis=0)),
-        "set_accuracy": ratio((right & several).sum(axis=0), n_sets),
-        "set_size": ratio((size * several).sum(axis=0), n_sets),
-        "ensemble_accuracy": precise_right.mean(axis=0),
-        "ensemble_accuracy_on_sets": ratio((precise_right & several).sum(axis=0), n_sets),
-        "coverage": right.mean(axis=0),
-        "mean_size": size.mean(axis=0),
-        "n_sets": n_sets,
+        **{name: among(every, values) for name, values in by_row.items()},
+        "single_accuracy": among(size == 1, right),
+        "set_accuracy": among(several, right),
+        "set_size": among(several, size),
+        "ensemble_accuracy": among(every, precise_right),
+        "ensemble_accuracy_on_sets": among(several, precise_right),
+        "coverage": among(every, right),
+        "mean_size": among(every, size),
+        "n_sets": several.sum(axis=0),
+        "weight_of_sets": weights @ several,
     }
 
 
-def class_sums(sets: Bools, y: Ints) -> Arrays:
-    """Return (P, K) sums over each true class's rows, of their (n, P, K) sets."""
+def mean_cost(rows: HeldOutSets, costs: Costs) -> float:
+    """Return what it costs to act on the class of least expected cost in each set."""
+    errors = costs.matrix[rows.y, costs.best(rows.p, rows.sets)]
+    return float(ratio(rows.weights @ errors, rows.weights.sum()))
+
+
+def no_learning_cost(y: Ints, weights: Floats, costs: Costs) -> float:
+    """Return the mean cost of giving all rows the one answer that is cheapest for them."""
+    totals = np.bincount(y, weights, len(costs.matrix))
+    return float(ratio((totals @ costs.matrix).min(), totals.sum()))
+
+
+def class_sums(sets: Bools, y: Ints, weights: Floats) -> Arrays:
+    """Return, as (P, K), the number of each true class's `rows`, and weighted sums over them of
+    their (n, P, K) sets' measures."""
     _, P, K = sets.shape
-    cells = (np.arange(P) * K + y[:, None]).ravel()
+    cells, own = (np.arange(P) * K + y[:, None]).ravel(), weights.repeat(P).reshape(-1, P)
     values = {
         "rows": np.ones((len(y), P)),
-        "coverage": contains_truth(sets, y),
-        "u65": utilities(sets, y),
-        "mean_size": sizes(sets),
+        "weight": own,
+        "coverage": own * contains_truth(sets, y),
+        "u65": own * utilities(sets, y),
+        "mean_size": own * sizes(sets),
     }
     sums = {name: np.bincount(cells, each.ravel(), P * K) for name, each in values.items()}
     return {name: each.reshape(P, K).astype(np.float64) for name, each in sums.items()}
@@ -106,27 +132,40 @@ def class_sums(sets: Bools, y: Ints) -> Arrays:
 
 def overall(sums: Arrays) -> dict[str, float]:
     """Return the number of rows behind the `class_sums` of one predictor, and their means."""
-    n = int(sums["rows"].sum())
-    return {name: float(ratio(values.sum(), n)) for name, values in sums.items()} | {"rows": n}
+    means = {name: float(ratio(sums[name].sum(), sums["weight"].sum())) for name in BY_CLASS}
+    return {"rows": int(sums["rows"].sum())} | means
 
 
 def by_class_table(
-    sums: Arrays, names: Mapping[str, Sequence[str]], labels: Sequence[str], repeats: int = 1
+    sums: Arrays,
+    names: Mapping[str, Sequence[str]],
+    labels: Sequence[str],
+    order: Order,
+    repeats: int = 1,
 ) -> pd.DataFrame:
     """Return the means for each of P `names` and each class. `rows` are those of one repeat."""
-    means = {name: ratio(values, sums["rows"]) for name, values in sums.items()}
-    rows = np.rint(sums["rows"] / repeats).astype(int)
-    return tidy_table({**names, "class": labels}, means | {"rows": rows})
+    listed = listing(order, len(labels))
+    columns = {"rows": np.rint(sums["rows"] / repeats).astype(int)}
+    columns |= {name: ratio(sums[name], sums["weight"]) for name in BY_CLASS}
+    axes = {**names, "class": [labels[k] for k in listed]}
+    return tidy_table(axes, {name: values[:, listed] for name, values in columns.items()})
 
 
 def in_set_table(
-    sets: Bools, y: Ints, predictors: Sequence[str], labels: Sequence[str]
+    sets: Bools,
+    y: Ints,
+    weights: Floats,
+    predictors: Sequence[str],
+    labels: Sequence[str],
+    order: Order,
 ) -> pd.DataFrame:
     """Return, for each true class, the share of its (n, P, K) sets that hold each class, unless
     that is 0."""
-    pieces = []
+    pieces, listed = [], listing(order, len(labels))
+    y, labels = np.argsort(listed)[y], [labels[k] for k in listed]
     for k in np.unique(y):
-        shares = sets[y == k].mean(axis=0)
+        own = weights[y == k]
+        shares = np.einsum("n,npk->pk", own, sets[y == k])[:, listed] / own.sum()
         p, j = shares.nonzero()
         pieces.append(
             pd.DataFrame({"predictor": p, "class": k, "in_set": j, "share": shares[p, j]})
@@ -143,7 +182,7 @@ def missed_classes(by_class: pd.DataFrame, sets_of: str) -> Iterator[str]:
     found = {}
     for label, rows in missed.groupby("class", sort=False):
         worst = rows.iloc[0]
-        held = f"held in {round(worst.coverage * worst.rows):,} of {worst.rows:,} rows"
+        held = f"held in {worst.coverage:.0%} of {worst.rows:,} rows"
         if "predictor" in rows:
             held += f" by {worst.predictor}"
         if len(rows) > 1:

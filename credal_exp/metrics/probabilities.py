@@ -1,30 +1,60 @@
 """How good probabilities are. Sums over rows add up across folds, and then give the measures."""
 
 import numpy as np
-from scipy.stats import rankdata
 
 from credal_exp.cache import Arrays
-from credal_exp.credal.arrays import Floats, Ints
+from credal_exp.credal.arrays import Bools, Floats, Ints
 from credal_exp.credal.ties import first_best
 from credal_exp.metrics.measures import mean, ratio
 
-BINS = 10
+BINS, ROWS_PER_BIN = 10, 50
 LEAST_PROBABILITY = np.finfo(np.float64).eps  # in the log loss, as scikit-learn has it
 
 
-def probability_sums(p: Floats, y: Ints) -> Arrays:
-    """Return the sums of some rows' (n, K) probabilities."""
+def log_losses(p: Floats, y: Ints, least: float = LEAST_PROBABILITY) -> Floats:
+    """Return −ln of the probability that each of (n, K) distributions gives its true class."""
+    return -np.log(p[np.arange(len(y)), y].clip(least))
+
+
+def probability_sums(p: Floats, y: Ints, weights: Floats) -> Arrays:
+    """Return the weighted sums of some rows' (n, K) probabilities."""
     is_true = y[:, None] == np.arange(p.shape[1])
     confidence, is_right = p.max(axis=1), first_best(p) == y
     bins = np.minimum(confidence.round(12) * BINS, BINS - 1).astype(np.intp)
-    n_true, ranks = is_true.sum(axis=0), rankdata(p.round(12), axis=0)
+    of_classes = weights @ is_true
     return {
-        "rows": np.array(len(y)),
-        "log_loss": -np.log(p[is_true].clip(LEAST_PROBABILITY)).sum(),
-        "brier": np.square(p - is_true).sum(),
-        "overconfidence": np.bincount(bins, confidence - is_right, BINS),
-        "pairs": n_true * (len(y) - n_true),
-        "ordered_pairs": (ranks * is_true).sum(axis=0) - n_true * (n_true + 1) / 2,
+        "rows": weights.sum(),
+        "log_loss": weights @ log_losses(p, y),
+        "brier": weights @ np.square(p - is_true).sum(axis=1),
+        "overconfidence": np.bincount(bins, weights * (confidence - is_right), BINS),
+        "pairs": of_classes * (weights @ ~is_true),
+        "ordered_pairs": np.array(
+            [_ordered_pairs(*each, weights) for each in zip(p.round(12).T, is_true.T, strict=True)]
+        ),
+    }
+
+
+def _ordered_pairs(p: Floats, is_true: Bools, weights: Floats) -> float:
+    """Return the weight of the pairs in which the true row has the greater p. A tie counts half."""
+    order = np.argsort(p)
+    others = np.append(0, (weights * ~is_true)[order].cumsum())
+    below, up_to = (others[p[order].searchsorted(p[is_true], side)] for side in ("left", "right"))
+    return float(weights[is_true] @ (below + up_to) / 2)
+
+
+def reliability(p: Floats, is_true: Bools, weights: Floats) -> Arrays:
+    """Return the `rows`, the mean `probability` and the `frequency` of one class, in up to ten bins
+    of its (n,) probabilities. Half of a bin's size is its rows, and half the true ones that it
+    expects, so a rare class has bins where it is likely too."""
+    order, count = np.argsort(p), np.clip(len(p) // ROWS_PER_BIN, 2, BINS)
+    sizes = (p[order] + p.mean()).cumsum()
+    edges = p[order][sizes.searchsorted(sizes[-1] * np.arange(1, count) / count)]
+    bins = np.unique(edges.searchsorted(p), return_inverse=True)[1]
+    totals = np.bincount(bins, weights)
+    return {
+        "rows": np.bincount(bins),
+        "probability": np.bincount(bins, weights * p) / totals,
+        "frequency": np.bincount(bins, weights * is_true) / totals,
     }
 
 

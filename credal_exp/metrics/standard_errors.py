@@ -61,11 +61,12 @@ def variances_of_means(shared: SharedRows, by_row: Arrays) -> Arrays:
     """Return the variances of measures that are the means of (n, …) values of the test rows."""
     units = pd.factorize(_units(shared.dependence, shared.rows))[0]
     n, count = len(units), units.max() + 1
-    sums = csr_array((np.ones(n), (units, np.arange(n))))
-    scale = np.sqrt(ratio(count, count - 1)) / n
+    weights = shared.dependence.row_weights(n)
+    sums = csr_array((weights, (units, np.arange(n))))
+    scale = np.sqrt(ratio(count, count - 1)) / weights.sum()
 
     def deviations(values: Floats) -> Floats:
-        centred = (values - values.mean(axis=0)).reshape(n, -1)
+        centred = (values - np.average(values, 0, shared.dependence.weights)).reshape(n, -1)
         return scale * (sums @ centred).reshape(count, *values.shape[1:])
 
     each = ({name: deviations(values)} for name, values in by_row.items())

@@ -1,7 +1,7 @@
 """What the set-valued classifiers on one ensemble share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
@@ -12,28 +12,32 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
-from sklearn.utils import Tags, check_consistent_length, column_or_1d, get_tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_is_fitted
 
-from credal_exp.cache import Arrays
-from credal_exp.copies import copies_in
 from credal_exp.credal.arrays import Bools, Features, Floats, Ints
-from credal_exp.credal.deciders import UnfittedDecider
+from credal_exp.credal.conformal import Conformal
+from credal_exp.credal.costs import CostLike, as_costs
+from credal_exp.credal.deciders import BayesSet, Fitted, UnfittedDecider, fit_deciders
 from credal_exp.credal.hulls import vacuous_at
 from credal_exp.credal.sets import CredalSet
+from credal_exp.credal.utilities import Utility
 from credal_exp.datasets.dataset import Dataset
 from credal_exp.ensembles.adapters import EnsembleLike, abilities_of, as_ensemble, classifiers_in
 from credal_exp.ensembles.forest.estimator import Forest
 from credal_exp.ensembles.interface import Abilities, Ensemble
-from credal_exp.ensembles.training import Training
-from credal_exp.metrics.measures import overall
-from credal_exp.models.inputs import TableClassifier
+from credal_exp.ensembles.training import Training, validation
+from credal_exp.metrics.measures import mean_cost, overall
+from credal_exp.models.explaining import effects, importances, typical_row, typical_values
+from credal_exp.models.held_out import HeldOutScores, calibration_of, decided_anew
+from credal_exp.models.inputs import TableClassifier, counted_rows
 from credal_exp.models.model import Model, prediction_frame
-from credal_exp.models.predictors import HeldOutScores, Predictor, fit_models
+from credal_exp.models.predictors import OnOwnEnsemble, Predictor, fit_models
 from credal_exp.schema.encoding import Encoding, Rescaling, encoder_of
+from credal_exp.schema.labels import grade_order
 from credal_exp.schema.schema import without_features
-from credal_exp.splitting import Dependence, Splits, group_numbers, rows_of
+from credal_exp.splitting import Splits, rows_of
 
 
 class SetClassifier(TableClassifier, ABC):
@@ -42,9 +46,16 @@ class SetClassifier(TableClassifier, ABC):
     ensemble: EnsembleLike
     random_state: Any
     copies: str | None = None
+    ordered: Sequence[Any] | bool | None = None
     model_: Model
 
-    def fit(self, X: Features, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: Features,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
         """Fit a clone of the ensemble, unless it is frozen, and then the way to decide.
 
         Parameters
@@ -56,6 +67,9 @@ class SetClassifier(TableClassifier, ABC):
         groups : array of shape (n,), optional
             Each row's group, such as its patient. No inner split separates the rows of a group,
             or the copies of a row.
+        sample_weight : array of shape (n,), optional
+            What each row counts for in fitting, tuning, calibration and the held-out scores. Only
+            the ratios matter, and a row of weight 0 is left out.
 
         Returns
         -------
@@ -70,31 +84,126 @@ class SetClassifier(TableClassifier, ABC):
             training.fitted.members(rows_of(X, slice(1)))  # it raises if X has other features
         predictor = self._predictor(training)
         will_split = isinstance(predictor, UnfittedDecider) or abilities.holds_rows_out
-        dependence = _dependence(X, codes, groups, self.copies, will_split)
-        return self._fit(predictor, training.given(dependence))
+        X, codes, dependence = counted_rows(
+            X, codes, groups, sample_weight, self.copies, will_split
+        )
+        return self._fit(predictor, replace(training, X=X, y=codes).given(dependence))
 
     def fit_dataset(self, data: Dataset) -> Self:
-        """Fit on a table that the command has read, with its groups, copies and times."""
+        """Fit on a table that the command has read, with its groups, copies, times and weights."""
         self._adopt(data)
-        ensemble, splits = self._ensemble(), self._splits()
-        training = Training(ensemble, data.X, data.y, data.classes, splits, data.encoder())
-        return self._fit(self._predictor(training), training.given(data.dependence))
+        training = self._training_on(data)
+        return self._fit(self._predictor(training), training)
+
+    def _training_on(self, data: Dataset) -> Training:
+        splits = replace(self._splits(), dependence=data.dependence)
+        return Training(self._ensemble(), data.X, data.y, data.classes, splits, data.encoder())
 
     def _fit(self, predictor: Predictor, training: Training) -> Self:
+        predictor = predictor.graded(grade_order(self.ordered, self.classes_.tolist()))
         (model,) = fit_models([predictor], training, self.random_state)
         self.model_ = replace(model, held_out=None)
-        self._held_out = HeldOutScores.of(model, predictor, training, self.random_state)
+        self.held_out_ = HeldOutScores.of(model, predictor, training, self.random_state)
+        self.typical_ = typical_values(training.X, self.schema_)
         self._remember_parameters()
         return self
 
     @property
     def held_out_scores_(self) -> dict[str, float]:
-        return overall(self.held_out_sums())
-
-    def held_out_sums(self) -> Arrays:
-        """Return the `class_sums` behind `held_out_scores_`."""
         check_is_fitted(self, "model_")
-        return self._held_out.sums()
+        scores, costs = overall(self.held_out_.sums()), self.model_.decider.costs_of_errors()
+        return scores | ({"mean_cost": mean_cost(self.held_out_.rows(), costs)} if costs else {})
+
+    def deciding(
+        self,
+        cost: CostLike = None,
+        utility: Utility | None = None,
+        coverage: float | None = None,
+        coverage_by: str | None = None,
+    ) -> Self:
+        """Return a copy that decides otherwise, with no new fit. Its held-out scores follow.
+
+        The pool and NDC can do so. A tuned α would not suit other options, so the paper's
+        classifier has to be `calibrated_on` fresh rows.
+
+        Parameters
+        ----------
+        cost, utility, coverage, coverage_by : optional
+            As in `CalibratedSetClassifier`. Those that are not given stay as they are, except that
+            a utility takes the place of a coverage. A coverage needs the calibration rows that a
+            model keeps if it was fitted or calibrated with one.
+
+        Returns
+        -------
+        classifier
+        """
+        check_is_fitted(self, "model_")
+        costs, rows = as_costs(cost, self.classes_), self.held_out_.rows()
+        return self._with(decided_anew(self.model_, rows, costs, utility, coverage, coverage_by))
+
+    def calibrated_on(
+        self,
+        X: Features,
+        y: ArrayLike,
+        coverage: float = 0.9,
+        coverage_by: str | None = None,
+        *,
+        cost: CostLike = None,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Return a copy with conformal sets, whose coverage is guaranteed for rows like these.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n, P)
+            Rows that training never had. They become the copy's held-out rows.
+        y : array of shape (n,)
+            Their labels.
+        coverage, coverage_by, cost : optional
+            As in `CalibratedSetClassifier`. The last two stay as they are, unless they are given.
+        groups, sample_weight : array of shape (n,), optional
+            As in `fit`.
+
+        Returns
+        -------
+        classifier
+        """
+        X, codes = self._labelled_rows(X, y)
+        X, codes, dependence = counted_rows(X, codes, groups, sample_weight, self.copies, True)
+        levels, model = sorted(self._fitted_with.get("alphas", ())), self.model_
+        costs = as_costs(cost, self.classes_)
+        calibration = calibration_of(model.decider, levels, costs, coverage, coverage_by)
+        with model.on_jobs(self._n_jobs()):
+            rows = validation(model.members, X, codes, dependence, calibration.rule.extras)
+            return self._with(fit_deciders([calibration], rows, len(self.classes_))[0])
+
+    def _with(self, fitted: Fitted) -> Self:
+        """Return a copy with another decider, and with the parameters that go with that."""
+        other, (decider, held_out) = copy(self), fitted
+        assert held_out is not None
+        other.model_, other.held_out_ = (
+            replace(self.model_, decider=decider),
+            HeldOutScores(held_out),
+        )
+        options: dict[str, Any] = {"coverage": None, "coverage_by": "all"}
+        if isinstance(decider, Conformal):
+            options = {"coverage": decider.coverage, "coverage_by": decider.by}
+            options |= {} if isinstance(self._fitted_with.get("alpha"), str) else {"alpha": "cv"}
+        if isinstance(decider, BayesSet):
+            options["utility"] = decider.utility
+        options |= other.cost_parameter()
+        options = {name: value for name, value in options.items() if name in self._fitted_with}
+        other._fitted_with = self._fitted_with | options
+        return other.set_params(**options)
+
+    def cost_parameter(self) -> dict[str, pd.DataFrame]:
+        """Return the fitted model's costs as a parameter, if it has both. They go by label, since a
+        refit may sort the classes anew."""
+        costs = self.model_.decider.costs_of_errors()
+        if costs is None or not hasattr(self, "cost"):
+            return {}
+        return {"cost": pd.DataFrame(costs.matrix, self.classes_, self.classes_)}
 
     def _remember_parameters(self) -> None:
         """Keep the parameters that `model_` was fitted with, since `set_params` leaves it as it is.
@@ -216,7 +325,9 @@ class SetClassifier(TableClassifier, ABC):
         records["robust_sm"][blank], records["in"][blank] = 0, True
         for name, bound in (("lower", 0), ("upper", 1)):
             records[name][blank[:, None] & ~np.isnan(records[name])] = bound
-        return prediction_frame(records, self.classes_, np.maximum(unfamiliar, blank))
+        return prediction_frame(
+            records, self.classes_, self.model_.decider.grades, np.maximum(unfamiliar, blank)
+        )
 
     def unfamiliarity(self, X: Features) -> Floats:
         """Return how unlike the training rows each row is.
@@ -234,6 +345,69 @@ class SetClassifier(TableClassifier, ABC):
         """
         with self._predicting(X) as rows:
             return np.maximum(self.model_.unfamiliarity(rows), self._are_blank(rows))
+
+    def explain(self, X: Features) -> pd.DataFrame:
+        """Return how far each column moves the probability of each row's predicted class.
+
+        That says what the model uses, not what causes a class.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n, P)
+            New rows, with the features of `fit`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            For each row and feature, the probability that would be lost if that one cell had
+            training's typical value: the median, or the commonest category, or no text.
+        """
+        with self._predicting(X) as rows:
+            typical = typical_row(self.typical_, self.schema_, rows)
+            changes = effects(self.model_.predict_proba, rows, typical, self.model_.predict(rows))
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        return pd.DataFrame(changes, index, self._feature_names())
+
+    def importance(
+        self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> pd.Series:
+        """Return what the log loss of some rows rises by when one column is shuffled.
+
+        Of two columns that tell the same, either or both can seem not to matter.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n, P)
+            Rows that training never had. At most 2,048 of them are used.
+        y : array of shape (n,)
+            Their labels.
+        sample_weight : array of shape (n,), optional
+            As in `fit`.
+
+        Returns
+        -------
+        pandas.Series
+            A number for each feature, the greatest first.
+        """
+        X, codes = self._labelled_rows(X, y)
+        X, codes, dependence = counted_rows(X, codes, None, sample_weight, None, False)
+        return self._importance(self.model_, X, codes, dependence.weights)
+
+    def importance_in(self, data: Dataset) -> pd.Series:
+        """Return the `importance` in a quarter of a table's rows, by one more fit on the others."""
+        training = self._training_on(data)
+        train, test = training.splits.calibration(data.X, data.y)
+        predictor, rest = self._predictor(training), training.part(test)
+        if not isinstance(predictor, OnOwnEnsemble):
+            predictor = BayesSet()  # probabilities need no tuning
+        (model,) = fit_models([predictor], training.part(train), self.random_state)
+        return self._importance(model, rest.X, rest.y, rest.splits.dependence.weights)
+
+    def _importance(self, model: Model, X: Features, y: Ints, weights: Floats | None) -> pd.Series:
+        with model.on_jobs(self._n_jobs()):
+            rises = importances(model.predict_proba, X, y, weights)
+        named = pd.Series(rises, self._feature_names(), name="importance").rename_axis("column")
+        return named.sort_values(ascending=False, kind="stable")
 
     @contextmanager
     def _predicting(self, X: Features) -> Iterator[Features]:
@@ -294,22 +468,3 @@ class SetClassifier(TableClassifier, ABC):
         tags.input_tags.allow_nan = all(part.allow_nan for part in inputs)
         tags.input_tags.sparse = all(part.sparse for part in inputs)
         return tags
-
-
-def _dependence(
-    X: Features,
-    y: Ints,
-    groups: ArrayLike | Dependence | None,
-    copies: str | None,
-    will_split: bool,
-) -> Dependence:
-    """Return how the rows of `fit` hang together. An experiment knows, and hands that over."""
-    if isinstance(groups, Dependence):
-        return groups
-    codes = None
-    if groups is not None:
-        check_consistent_length(X, groups)
-        codes = group_numbers(column_or_1d(groups))
-        if will_split and not codes.any():
-            raise ValueError("all rows are in one of the groups, so they cannot be split")
-    return Dependence(codes, copies_in(X, y, copies) if will_split or copies else None)

@@ -1,6 +1,6 @@
 """The two set-valued baselines of the paper's section 6.1.3."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from credal_exp.credal.belief import IMPRECISION, LARGEST_SET
@@ -20,6 +20,9 @@ class NDCClassifier(SetClassifier):
         What gives the members, as in `CredalClassifier`.
     utility : str or callable, default "u65"
         What the sets aim at, as in `bayes_set`.
+    ordered : list or bool, optional
+        The classes as grades, from the lowest to the highest, or True if they are numbers. Every
+        set is then a range.
     numeric, categorical, text, dayfirst, decimal : optional
         How a data frame is read, as in the command: the columns to keep and read as numbers or
         dates, as categories, and by their words; the order of dates; and "point" or "comma".
@@ -59,6 +62,7 @@ class NDCClassifier(SetClassifier):
         ensemble: EnsembleLike = None,
         utility: Utility = "u65",
         *,
+        ordered: Sequence[Any] | bool | None = None,
         numeric: Collection[Any] = (),
         categorical: Collection[Any] = (),
         text: Collection[Any] = (),
@@ -68,6 +72,7 @@ class NDCClassifier(SetClassifier):
     ) -> None:
         self.ensemble = ensemble
         self.utility = utility
+        self.ordered = ordered
         self.numeric, self.categorical, self.text = numeric, categorical, text
         self.dayfirst, self.decimal = dayfirst, decimal
         self.random_state = random_state
@@ -90,6 +95,9 @@ class CautiousForest(SetClassifier):
         A tree votes for each class whose count in the leaf is within `s` of the greatest.
     largest_set : int, default 5
         The most classes in a set, unless no such set has any belief: then all are predicted.
+    ordered : list or bool, optional
+        The classes as grades, from the lowest to the highest, or True if they are numbers. Every
+        set is then a range.
     numeric, categorical, text, dayfirst, decimal : optional
         How a data frame is read, as in the command: the columns to keep and read as numbers or
         dates, as categories, and by their words; the order of dates; and "point" or "comma".
@@ -127,6 +135,7 @@ class CautiousForest(SetClassifier):
         s: float = IMPRECISION,
         largest_set: int = LARGEST_SET,
         *,
+        ordered: Sequence[Any] | bool | None = None,
         numeric: Collection[Any] = (),
         categorical: Collection[Any] = (),
         text: Collection[Any] = (),
@@ -137,6 +146,7 @@ class CautiousForest(SetClassifier):
         self.ensemble = ensemble
         self.s = s
         self.largest_set = largest_set
+        self.ordered = ordered
         self.numeric, self.categorical, self.text = numeric, categorical, text
         self.dayfirst, self.decimal = dayfirst, decimal
         self.random_state = random_state

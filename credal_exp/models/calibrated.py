@@ -1,6 +1,6 @@
 """The classifier with the best sets: the Bayes set, or conformal sets, of the calibrated pool."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from numpy.typing import NDArray
@@ -55,6 +55,9 @@ class CalibratedSetClassifier(Ensemble, SetClassifier):
         rows. By default they are copies, unless chance explains them.
     n_jobs : int, optional
         The number of threads that fit and predict; -1 is all cores. It changes no result.
+    ordered : list or bool, optional
+        The classes as grades, from the lowest to the highest, or True if they are numbers. Every
+        set is then a range.
     numeric, categorical, text, dayfirst, decimal : optional
         How a data frame is read, as in the command: the columns to keep and read as numbers or
         dates, as categories, and by their words; the order of dates; and "point" or "comma".
@@ -68,7 +71,8 @@ class CalibratedSetClassifier(Ensemble, SetClassifier):
     left_out_ : list
         The columns of a data frame that it took for identifiers.
     held_out_scores_ : dict
-        The "u65", "coverage" and "mean_size" of so many "rows" of training that were held out.
+        The "u65", "coverage" and "mean_size" of so many "rows" of training that were held out, and
+        with costs their "mean_cost".
     noise_rate_ : float
         The share of training labels that it takes to be wrong, which is 0 without `denoise`.
 
@@ -103,6 +107,7 @@ class CalibratedSetClassifier(Ensemble, SetClassifier):
         calibration_size: float = CALIBRATION_SHARE,
         copies: str | None = None,
         n_jobs: int | None = None,
+        ordered: Sequence[Any] | bool | None = None,
         numeric: Collection[Any] = (),
         categorical: Collection[Any] = (),
         text: Collection[Any] = (),
@@ -119,6 +124,7 @@ class CalibratedSetClassifier(Ensemble, SetClassifier):
         self.calibration_size = calibration_size
         self.copies = copies
         self.n_jobs = n_jobs
+        self.ordered = ordered
         self.numeric, self.categorical, self.text = numeric, categorical, text
         self.dayfirst, self.decimal = dayfirst, decimal
         self.random_state = random_state

@@ -86,6 +86,9 @@ class CredalClassifier(SetClassifier):
     copies : {"apart", "natural"}, optional
         Whether equal rows are copies, which no inner split separates, or will come again in new
         rows. By default they are copies, unless chance explains them.
+    ordered : list or bool, optional
+        The classes as grades, from the lowest to the highest, or True if they are numbers. Every
+        set is then a range.
     numeric, categorical, text, dayfirst, decimal : optional
         How a data frame is read, as in the command: the columns to keep and read as numbers or
         dates, as categories, and by their words; the order of dates; and "point" or "comma".
@@ -99,7 +102,8 @@ class CredalClassifier(SetClassifier):
     left_out_ : list
         The columns of a data frame that it took for identifiers.
     held_out_scores_ : dict
-        The "u65", "coverage" and "mean_size" of so many "rows" of training that were held out.
+        The "u65", "coverage" and "mean_size" of so many "rows" of training that were held out, and
+        with costs their "mean_cost".
     alpha_ : float or None
         The α in use. There is none with `coverage`, or with a rule that takes none.
 
@@ -140,6 +144,7 @@ class CredalClassifier(SetClassifier):
         coverage_by: str = "all",
         calibration_size: float = CALIBRATION_SHARE,
         copies: str | None = None,
+        ordered: Sequence[Any] | bool | None = None,
         numeric: Collection[Any] = (),
         categorical: Collection[Any] = (),
         text: Collection[Any] = (),
@@ -164,6 +169,7 @@ class CredalClassifier(SetClassifier):
         self.coverage_by = coverage_by
         self.calibration_size = calibration_size
         self.copies = copies
+        self.ordered = ordered
         self.numeric, self.categorical, self.text = numeric, categorical, text
         self.dayfirst, self.decimal = dayfirst, decimal
         self.random_state = random_state

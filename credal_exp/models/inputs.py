@@ -1,7 +1,7 @@
 """How the classifiers take their input: arrays as they are, and data frames as the command does."""
 
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from copy import copy
 from numbers import Real
 from typing import Any
@@ -14,14 +14,19 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from credal_exp.copies import copies_in
 from credal_exp.credal.arrays import Features, Ints
-from credal_exp.credal.checks import check_choice
+from credal_exp.credal.checks import check_choice, check_row_weights
 from credal_exp.datasets.dataset import Conventions, Dataset
+from credal_exp.datasets.user_tables import NewRows
 from credal_exp.ensembles.forest.estimator import classes_and_codes
+from credal_exp.errors import UserError
 from credal_exp.readers.headers import TrainingFile
+from credal_exp.schema.labels import label_places
 from credal_exp.schema.schema import MARKS, Schema
 from credal_exp.schema.screening import DECLARATIONS, read_features
 from credal_exp.schema.table import Table
+from credal_exp.splitting import Dependence, group_numbers, rows_of
 
 ARRAYS: dict[str, Any] = {"accept_sparse": "csr", "ensure_all_finite": "allow-nan"}
 
@@ -105,6 +110,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
     def _new_rows(self, X: Features) -> Features:
         """Return rows to predict, in the form that `_training_rows` gave."""
         check_is_fitted(self, "model_")
+        if isinstance(X, NewRows):  # the command has read them
+            return X.X
         if self.schema_ is None:
             is_raw = self._reads_input()
             checks = {"skip_check_array": True} if is_raw and _is_frame(X) else ARRAYS
@@ -120,6 +127,18 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
             warnings.warn(note, stacklevel=5)
         return rows
 
+    def _labelled_rows(self, X: Features, y: ArrayLike) -> tuple[Features, Ints]:
+        """Return new rows, and their classes among those of training."""
+        rows, labels = self._new_rows(X), column_or_1d(_plain_labels(y))
+        check_consistent_length(rows, labels)
+        codes = label_places(labels, self.classes_)
+        if (codes < 0).any():
+            raise UserError(
+                f"{(codes < 0).sum():,} of the rows have a label that training never had, such as "
+                f"{str(labels[codes < 0][0])!r}. Train the model again, or leave those rows out"
+            )
+        return rows, codes
+
     def _named_by_position(self, X: Features, schema: Schema) -> Features:
         """Return an array as a frame. Models of format 1 may not know their columns' names."""
         if not _is_frame(X):
@@ -128,8 +147,39 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         frame = X.to_pandas() if hasattr(X, "to_pandas") else pd.DataFrame(X)
         return frame.set_axis(self.columns_ or [f.name for f in schema.features_], axis=1)
 
+    def _feature_names(self) -> Sequence[Any]:
+        """Return the names of the columns that it learns from, or else their places."""
+        if self.schema_ is not None:
+            return [feature.name for feature in self.schema_.features_]
+        return list(getattr(self, "feature_names_in_", range(self.n_features_in_)))
+
     def _mark(self) -> str | None:
         return MARKS[self.decimal and check_choice("decimal", self.decimal, ("point", "comma"))]
+
+
+def counted_rows(
+    X: Features,
+    y: Ints,
+    groups: ArrayLike | Dependence | None,
+    sample_weight: ArrayLike | None,
+    copies: str | None,
+    will_split: bool,
+) -> tuple[Features, Ints, Dependence]:
+    """Return the rows whose weight is not 0, and how they hang together. The command knows, and
+    hands that over as the `groups`."""
+    if isinstance(groups, Dependence):
+        return X, y, groups
+    if groups is not None:
+        check_consistent_length(X, groups := column_or_1d(groups))
+    weights = check_row_weights(sample_weight, len(y))
+    if weights is not None and len(kept := np.flatnonzero(weights)) < len(y):
+        groups = None if groups is None else np.asarray(groups)[kept]
+        return counted_rows(rows_of(X, kept), y[kept], groups, weights[kept], copies, will_split)
+    codes = None if groups is None else group_numbers(groups)
+    if will_split and codes is not None and not codes.any():
+        raise ValueError("all rows are in one of the groups, so they cannot be split")
+    found = copies_in(X, y, copies) if will_split or copies else None
+    return X, y, Dependence(codes, found, weights=weights)
 
 
 def _plain_labels(y: Any) -> Any:

@@ -12,25 +12,35 @@ from numpy.typing import NDArray
 from credal_exp.credal.arrays import Bools, Features, Floats, Ints
 from credal_exp.credal.conformal import Conformal
 from credal_exp.credal.costs import best_class
-from credal_exp.credal.deciders import AtLevel, Decider
+from credal_exp.credal.deciders import AtLevel, Decider, HeldOutSets
+from credal_exp.credal.grades import Order, listing
 from credal_exp.credal.scores import Robust, margin
 from credal_exp.ensembles.interface import FittedEnsemble
 from credal_exp.models.familiarity import Familiarity, LazyFamiliarity
 from credal_exp.threads import on_jobs, own_threads_only
 
 PER_CLASS = ("p", "lower", "upper", "in")
-OWN_COLUMNS = ("row", "prediction", "set", "set_size", "robust_sm", "unfamiliar", "reject")
+OWN_COLUMNS = (
+    "row",
+    "prediction",
+    "set",
+    "set_size",
+    "robust_sm",
+    "unfamiliar",
+    "reject",
+    "reasons",
+)
 
 
 @dataclass(frozen=True)
 class Model:
     """A fitted ensemble, a decider on its members, and what is `familiar` to it; with any
-    `held_out` sets and classes that fitting it has given."""
+    `held_out` sets that fitting it has given."""
 
     members: FittedEnsemble
     decider: Decider
     familiar: Familiarity | LazyFamiliarity
-    held_out: tuple[Bools, Ints] | None = None
+    held_out: HeldOutSets | None = None
 
     @property
     def level(self) -> float:
@@ -64,7 +74,7 @@ class Model:
     def predict_set(self, X: Features) -> Bools:
         """Return the (n, K) sets."""
         if self.decider.reads == "sets":
-            return self.members.sets(X)
+            return self.decider.predict(self.members.sets(X))
         if self.decider.reads == "mean":
             return self.decider.predict(self.members.mean(X))
         if self.decider.reads == "counts":
@@ -113,10 +123,11 @@ def _records(*columns: NDArray[Any]) -> NDArray[np.void]:
 
 
 def prediction_frame(
-    records: NDArray[np.void], classes: NDArray[Any], unfamiliar: Floats | None = None
+    records: NDArray[np.void], classes: NDArray[Any], order: Order, unfamiliar: Floats | None = None
 ) -> pd.DataFrame:
     """Return a model's `predictions` as the columns of `predictions.csv`, under users' labels."""
-    labels, sets = np.array(list(map(str, classes)), dtype=object), records["in"]
+    listed = listing(order, len(classes))
+    labels, sets = np.array([str(classes[k]) for k in listed], object), records["in"][:, listed]
     packed = np.ascontiguousarray(np.packbits(sets, axis=1))  # only distinct sets are spelled out
     _, first, which = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True)
     spelled = pd.array(["{" + ", ".join(labels[row]) + "}" for row in sets[first]], dtype="str")
@@ -129,7 +140,7 @@ def prediction_frame(
     }
     if unfamiliar is not None:
         columns["unfamiliar"] = unfamiliar
-    per_class = (records[kind][:, k] for k in range(len(labels)) for kind in PER_CLASS)
+    per_class = (records[kind][:, k] for k in listed for kind in PER_CLASS)
     return pd.DataFrame(columns | dict(zip(class_columns(labels), per_class, strict=True)))
 
 

@@ -15,12 +15,16 @@ class NaiveCredalClassifier:
     """Naive Bayes under every Dirichlet prior of one strength s. It predicts each class that no
     other beats under all of them. A feature with more than five values is cut at its quantiles."""
 
-    def fit(self, X: Floats, y: Ints) -> Self:
+    def fit(self, X: Floats, y: Ints, sample_weight: Floats | None = None) -> Self:
         """Count the rows of each class, and those in each bin of each feature."""
-        self.classes_, codes, self.sizes_ = np.unique(y, return_inverse=True, return_counts=True)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        weights = np.ones(len(y)) if sample_weight is None else sample_weight
+        self.sizes_ = np.bincount(codes, weights).astype(np.float64)
         self.cuts_ = [_cuts(column) for column in X.T]
         self.counts_ = np.zeros((X.shape[1], BINS, len(self.classes_)))
-        np.add.at(self.counts_, (np.arange(X.shape[1]), self._bins(X), codes[:, None]), 1)
+        np.add.at(
+            self.counts_, (np.arange(X.shape[1]), self._bins(X), codes[:, None]), weights[:, None]
+        )
         return self
 
     def predict_set(self, X: Floats) -> Bools:
@@ -58,7 +62,7 @@ def _cuts(values: Floats) -> Floats:
 
 
 @kernel
-def undominated(counts: Floats, sizes: Ints, s: float) -> Bools:
+def undominated(counts: Floats, sizes: Floats, s: float) -> Bools:
     """Return (n, K) sets, from the (n, P, K) counts of the rows' bins and the classes' sizes."""
     n, _, K = counts.shape
     sets = np.ones((n, K), np.bool_)
@@ -72,7 +76,9 @@ def undominated(counts: Floats, sizes: Ints, s: float) -> Bools:
 
 
 @kernel
-def _least_log_odds(own: Floats, size: int, rivals: Floats, rivals_size: int, s: float) -> float:
+def _least_log_odds(
+    own: Floats, size: float, rivals: Floats, rivals_size: float, s: float
+) -> float:
     """Return the least log odds of a class against a rival, to which the prior gives x of its s.
 
     They are convex in x, so bisection finds where their slope is 0.

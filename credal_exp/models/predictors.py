@@ -1,15 +1,13 @@
 """Predictors, and the one way to fit them, which the estimators and the experiments both take."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from credal_exp.cache import Arrays
-from credal_exp.credal.arrays import Bools, Ints
 from credal_exp.credal.conformal import Calibration
 from credal_exp.credal.costs import Costs
 from credal_exp.credal.deciders import (
@@ -25,6 +23,7 @@ from credal_exp.credal.deciders import (
     fit_deciders,
 )
 from credal_exp.credal.distances import Distance
+from credal_exp.credal.grades import Order
 from credal_exp.credal.hulls import CentredMembers
 from credal_exp.credal.rules import BestClass, Rule
 from credal_exp.credal.scores import FunctionScore
@@ -32,11 +31,8 @@ from credal_exp.credal.utilities import Utility
 from credal_exp.ensembles.interface import Ensemble
 from credal_exp.ensembles.pool.ensemble import Pool
 from credal_exp.ensembles.training import Training
-from credal_exp.metrics.measures import class_sums
 from credal_exp.models.familiarity import LazyFamiliarity
 from credal_exp.models.model import Model
-from credal_exp.splitting import rows_of
-from credal_exp.threads import counted
 
 
 @dataclass(frozen=True)
@@ -47,6 +43,10 @@ class OnOwnEnsemble:
     decider: Decider | UnfittedDecider
     choose: Callable[[Ensemble, Any], Ensemble]
     denoise: bool = False
+
+    def graded(self, order: Order) -> "OnOwnEnsemble":
+        """Return `Decider.graded`."""
+        return replace(self, decider=self.decider.graded(order))
 
 
 Predictor = Decider | UnfittedDecider | OnOwnEnsemble
@@ -140,61 +140,3 @@ def _model(training: Training, fitted: Fitted, denoise: bool = False) -> Model:
     members = training.fitted.denoised() if denoise else training.fitted
     decider = fitted.decider.with_noise(members.noise)
     return Model(members, decider, LazyFamiliarity.of(training, members), fitted.held_out)
-
-
-@dataclass
-class HeldOutScores:
-    """The `class_sums` of a model's sets for training rows that it never saw.
-
-    If they take more fits, they are `pending` until first asked for. Those hold on to all training
-    rows, so a pickle leaves them out.
-    """
-
-    known: Arrays
-    pending: Callable[[], Iterable[tuple[Bools, Ints]]] | None = None
-    holds_rows: bool = False
-
-    @classmethod
-    def of(cls, model: Model, predictor: Predictor, rows: Training, seed: Any) -> "HeldOutScores":
-        """Return the scores that fitting gave, or else those of the ensemble's own held-out
-        members, or else of cross-validation. Frozen members may have seen any row, and get none."""
-        abilities, none = rows.ensemble.abilities, cls.none(len(rows.classes)).known
-        if model.held_out:
-            return cls(class_sums(model.held_out[0][:, None], model.held_out[1]))
-        if abilities.holds_rows_out and not (
-            model.decider.extras or isinstance(predictor, FittedFirst)
-        ):
-            return cls(none, partial(_of_own_members, model, rows.y))
-        if abilities.frozen_classes:
-            return cls(none)
-        return cls(none, partial(_cross_validated, predictor, replace(rows), seed), holds_rows=True)
-
-    @classmethod
-    def none(cls, n_classes: int) -> "HeldOutScores":
-        """Return the scores of no row."""
-        return cls(class_sums(np.empty((0, 1, n_classes), bool), np.empty(0, np.intp)))
-
-    def sums(self) -> Arrays:
-        """Return them."""
-        if self.pending and (pieces := list(self.pending())):
-            sets, y = map(np.concatenate, zip(*pieces, strict=True))
-            self.known = class_sums(sets[:, None], y)
-        self.pending = None
-        return self.known
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"pending": None} if self.holds_rows else vars(self)
-
-
-def _of_own_members(model: Model, y: Ints) -> Iterator[tuple[Bools, Ints]]:
-    for rows, members in model.members.own_held_out():
-        yield model.decider.decide(model.decider.centred(members)), y[rows]
-
-
-def _cross_validated(
-    predictor: Predictor, rows: Training, seed: Any
-) -> Iterator[tuple[Bools, Ints]]:
-    rows = rows.given(rows.splits.dependence.with_copies(rows.X, rows.y)).for_folds
-    for train, test in counted(rows.splits.enough_folds(rows.X, rows.y), "folds"):
-        (model,) = fit_models([predictor], rows.part(train), seed)
-        yield model.predict_set(rows_of(rows.X, test)), rows.y[test]

@@ -46,10 +46,15 @@ class Standalone(Ensemble):
     ) -> FittedEnsemble:
         with blamed_on(self.make):
             classifier = with_seed(self.make(), self.seed)
-            groups = dependence if isinstance(classifier, SetClassifier) else dependence.groups
+            groups: Any = dependence.groups
+            weights = dependence.weights
+            if isinstance(classifier, SetClassifier):
+                groups, weights = dependence, None
             takes_groups = groups is not None and has_fit_parameter(classifier, "groups")
             options = {"groups": groups} if takes_groups else {}
-            return _Fitted(self, fit_classifier(classifier, X.copy(), y, classes, **options))
+            return _Fitted(
+                self, fit_classifier(classifier, X.copy(), y, classes, weights, **options)
+            )
 
 
 @dataclass(frozen=True)
@@ -90,9 +95,12 @@ class _Fitted(FittedEnsemble):
 class AnyPredictor(SetClassifier):
     """An estimator around any `Predictor`, for those of the command's that have no class."""
 
-    def __init__(self, predictor: Predictor, ensemble: EnsembleLike, random_state: Any) -> None:
+    def __init__(
+        self, predictor: Predictor, ensemble: EnsembleLike, ordered: Any, random_state: Any
+    ) -> None:
         self.predictor = predictor
         self.ensemble = ensemble
+        self.ordered = ordered
         self.random_state = random_state
 
     def _predictor(self, training: Training) -> Predictor:

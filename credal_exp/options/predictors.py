@@ -53,7 +53,9 @@ from credal_exp.options.methods import (
 )
 from credal_exp.options.own_methods import MethodName, is_own, load
 from credal_exp.options.shared import Settings
+from credal_exp.schema.labels import grade_order
 from credal_exp.schema.screening import DECLARATIONS
+from credal_exp.splitting import Dependence
 
 PAPERS_KEYS = (
     *("distance", "rule", "task.set", "task.alpha", "task.alphas", "task.tuning"),
@@ -182,13 +184,15 @@ def whose_bounds(rules: Mapping[str, Rule]) -> list[str]:
     return [note.format(", ".join(names))] if names else []
 
 
-def limits_of_guarantee(datasets: Sequence[Dataset]) -> list[str]:
-    """Return what a user who asks for a coverage has to know of it on these data sets."""
-    if any(data.dependence.times is not None for data in datasets):
-        return ["Rows in time are not exchangeable, so the coverage is aimed at, not guaranteed."]
-    if any(data.dependence.groups is not None for data in datasets):
-        return ["The coverage is guaranteed on average over new groups, each counting the same."]
-    return []
+def limits_of_guarantee(dependences: Sequence[Dependence]) -> list[str]:
+    """Return what a user who asks for a coverage has to know of it on such rows."""
+    limits = {
+        "times": "Rows in time are not exchangeable, so the coverage is aimed at, not guaranteed.",
+        "groups": "The coverage is guaranteed on average over new groups, each counting the same.",
+        "weights": "The coverage is a share of the rows' weight, not of their number.",
+    }
+    found = [kind for kind in limits if any(getattr(d, kind) is not None for d in dependences)]
+    return [limits[kind] for kind in found if kind != "groups" or "times" not in found]
 
 
 def check_out_of_bag(settings: Settings) -> None:
@@ -248,6 +252,7 @@ class ModelOptions(RuleOptions):
 
     def estimator(self, settings: Settings, data: Dataset) -> SetClassifier:
         """Return the unfitted estimator that the options describe."""
+        grade_order(settings.ordered, data.labels)  # it raises now, where fitting would later
         if self.model not in (*ON_THE_POOL, "credal"):
             return self._other_estimator(settings, data.labels)
         costs, features = self.costs(data.labels, settings), {f.name for f in data.schema.features_}
@@ -256,6 +261,7 @@ class ModelOptions(RuleOptions):
             **{
                 key: [n for n in getattr(data.schema, key) if n in features] for key in DECLARATIONS
             },
+            "ordered": settings.ordered,
             "random_state": settings.seed,
             **{name: settings.peek(name) for name in ("dayfirst", "decimal", "copies")},
         }
@@ -309,10 +315,12 @@ class ModelOptions(RuleOptions):
             "task.model", self.model, self.aim, partial(self.costs, labels, settings)
         )
         if isinstance(chosen, OnOwnEnsemble):
-            return AnyPredictor(chosen, None, settings.seed)
+            return AnyPredictor(chosen, None, settings.ordered, settings.seed)
         options = settings.table_ensemble()
         if self.model in ON_TREES and not options.abilities.has_trees:
             raise UserError(f"task.model={self.model} needs an ensemble of trees")
         if isinstance(chosen, Rule):
             chosen = self.predictor_of(chosen, self._tuning(settings))
-        return AnyPredictor(chosen, options.build(settings.seed, settings.n_jobs), settings.seed)
+        return AnyPredictor(
+            chosen, options.build(settings.seed, settings.n_jobs), settings.ordered, settings.seed
+        )

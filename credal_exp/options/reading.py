@@ -1,8 +1,8 @@
 """What a user can say about how to read their files."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, StrictBool
+from pydantic import AfterValidator, StrictBool, field_validator
 
 from credal_exp.options.base import Count, Location, Options, Some, Text, option
 from credal_exp.schema.schema import MARKS
@@ -44,6 +44,14 @@ class ReadOptions(Options):
     time: Text | None = option(
         None, "a file's column by which each split learns from earlier rows and scores later ones"
     )
+    weight: Text | None = option(
+        None, "a file's column that says what each row counts for, in fitting and in scores"
+    )
+    ordered: StrictBool | Some[Text] = option(
+        False,
+        "the classes as grades, such as [low,mid,high], or true if they are numbers: every set is "
+        "then a range",
+    )
     copies: Literal["apart", "natural"] | None = option(
         None,
         "whether a file's equal rows are copies, which stay on one side of each split (apart), or "
@@ -52,6 +60,14 @@ class ReadOptions(Options):
     test: Location | None = option(
         None, "a file to score on, in place of the folds of a cross-validation on a file"
     )
+
+    @field_validator("ordered", mode="before")
+    @classmethod
+    def _true_or_false(cls, given: Any) -> Any:
+        """The key is taken as typed, for its labels' sake. Those may be numbers in a preset."""
+        if isinstance(given, list):
+            return [*map(str, given)]
+        return {"true": True, "false": False, "none": False}.get(str(given).lower(), given)
 
     @property
     def mark(self) -> str | None:

@@ -16,11 +16,14 @@ CELLS_SEEN, ROWS_SEEN = 200_000, (50, 1000)
 
 class TrainingFile(NamedTuple):
     """What a file of new rows is to look like: the training file's `layout`, its `target`, and the
-    `features` that the new rows must have."""
+    `features` that the new rows must have. Where they have labels, they go by any columns
+    `weight` and `group` too."""
 
     layout: FileLayout
     target: str
     features: tuple[str, ...]
+    weight: str | None = None
+    group: str | None = None
 
 
 Header = int | bool | TrainingFile | None  # its row; whether there is one; or None to find out

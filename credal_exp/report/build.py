@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import matplotlib
+import numpy as np
 
 from credal_exp.report.glossary import Glossary
 from credal_exp.report.pages import (
@@ -57,10 +58,9 @@ EARLIER_ERRORS = (
 
 def build_report(run: Run, folder: Path, backend: Backend) -> str:
     """Write the report's files into `folder`. Return its main table and its opening as text."""
-    words, tables = (
-        Glossary(run.record.get("without_costs", ())),
-        defaultdict[str | None, list[PrintedTable]](list),
-    )
+    speaks_of_noise = not run.is_on_own_tables or bool(np.any(run.config.get("noise", 1)))
+    words = Glossary(run.record.get("without_costs", ()), speaks_of_noise or run.task == "compare")
+    tables = defaultdict[str | None, list[PrintedTable]](list)
     pictures: list[Picture] = []
     undrawn: set[str] = set()
     with matplotlib.rc_context(style.STYLE):
@@ -90,7 +90,7 @@ def build_report(run: Run, folder: Path, backend: Backend) -> str:
         warnings.append(EARLIER_ERRORS)
     page.write(warnings)
     main = next(iter(tables.values()))
-    shown = [
-        f"{t.title}\n{t.cells.to_string(index=False)}" for t in main[: None if main[0].name else 1]
-    ]
+    main = main[: None if main[0].name else 1]
+    main += [table for table in tables.get("table1", ()) if table.name != main[0].name]
+    shown = [f"{table.title}\n{table.cells.to_string(index=False)}" for table in main]
     return "\n\n".join([*shown, "\n".join([*opening.sentences, *warnings])])

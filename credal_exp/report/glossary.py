@@ -36,10 +36,11 @@ class Explanation(NamedTuple):
 
 class Glossary:
     """Gives the label and the colour of each name, and remembers which have yet to be explained.
-    The methods `without_costs` did not see the run's costs."""
+    The methods `without_costs` did not see the run's costs. A run on a user's own labels, to which
+    it added no noise, does not speak of noise: nobody knows that they are clean."""
 
-    def __init__(self, without_costs: Collection[str] = ()) -> None:
-        self.without_costs = without_costs
+    def __init__(self, without_costs: Collection[str] = (), speaks_of_noise: bool = True) -> None:
+        self.without_costs, self.speaks_of_noise = without_costs, speaks_of_noise
         self._colours: dict[str, str] = {}
         self._waiting: dict[str, tuple[int, Explanation]] = {}
         self._explained: set[str] = set()
@@ -96,6 +97,12 @@ class Glossary:
         self.explain("label noise")
         return f"{100 * rate:g}% label noise"
 
+    def setting(self, noise: float, distance: str | None = None) -> str:
+        """Return ", with" a noise rate and any distance, or nothing if there is nothing to say."""
+        parts = [self.noise(noise)] if self.speaks_of_noise else []
+        parts += [f"the distance {self.distance(distance)}"] if distance else []
+        return f", with {and_list(parts)}" if parts else ""
+
     def measure(self, name: str) -> str:
         """Return the label of a measure. One that is not built in is a user's utility."""
         return self._used(name, _measure(name), MEASURE)
@@ -128,9 +135,9 @@ class Glossary:
         for name, column in table.items():
             if name in measures:
                 columns[self.with_unit(name)] = column.map(lambda v, name=name: spelled(name, v))
-            elif name == "noise":
+            elif name == "noise" and self.speaks_of_noise:
                 columns[HEADINGS[name]] = column.map(self._noise_cell)
-            else:
+            elif name != "noise":
                 heading = HEADINGS.get(name, name.replace("_", " ").capitalize())
                 columns[heading] = column.map(self.method(name), na_action="ignore").fillna("")
         return pd.DataFrame(columns).reset_index(drop=True)
@@ -162,6 +169,16 @@ class Glossary:
             entry = Explanation(term.label, "" if key == term.label else key, term.meaning)
             self._waiting[term.label] = kind, entry
         return term.label
+
+
+def begun_with(setting: str, clause: str) -> str:
+    """Return a clause behind any `Glossary.setting`."""
+    return f"{setting.removeprefix(', ')}, {clause}" if setting else clause
+
+
+def sentence(clause: str) -> str:
+    """Return a clause as a sentence."""
+    return f"{clause[0].upper()}{clause[1:]}."
 
 
 def scale_of(measure: str) -> int:

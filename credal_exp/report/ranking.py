@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from credal_exp.metrics import statistics
-from credal_exp.report.glossary import Glossary, in_prose, spelled
+from credal_exp.report.glossary import Glossary, begun_with, in_prose, sentence, spelled
 from credal_exp.report.parts import CsvFile, Heading, Part, Picture, PrintedTable, best_in_rows
 from credal_exp.report.rendering import style
 from credal_exp.run.stored import Run
@@ -63,9 +63,8 @@ class Ranking:
 
     @property
     def setting(self) -> str:
-        """The case in words."""
-        noise, distance = self.words.noise(self.case["noise"]), self.case.get("distance")
-        return f"{noise} and the distance {self.words.distance(distance)}" if distance else noise
+        """The case, as the end of a title."""
+        return self.words.setting(self.case["noise"], self.case.get("distance"))
 
     @cached_property
     def merits(self) -> pd.DataFrame:
@@ -130,7 +129,7 @@ class Ranking:
             errors = self.wide(f"{self.measure}_se").map(lambda e: with_error(self.measure, e))
             cells.iloc[: len(errors)] += errors.to_numpy()
             title += " ± one standard error"
-        title += f", with {self.setting}."
+        title += f"{self.setting}."
         title += " The best of each row is bold." if cells.shape[1] > 1 else ""
         if with_errors and self.has_power:
             self.words.explain("significant")
@@ -146,10 +145,11 @@ class Ranking:
         first, *others = ((self.label(m), in_prose(self.measure, means[m])) for m in self._order)
         where = " on average" if len(self.merits) > 1 else ""
         if not others:
-            return f"with {self.setting}, the {label} of {first[0]} is {first[1]}{where}"
-        return (
-            f"with {self.setting}, {first[0]} has the best {label}{where} ({first[1]}), "
-            f"and {others[0][0]} is next ({others[0][1]})"
+            return begun_with(self.setting, f"the {label} of {first[0]} is {first[1]}{where}")
+        return begun_with(
+            self.setting,
+            f"{first[0]} has the best {label}{where} ({first[1]}), "
+            f"and {others[0][0]} is next ({others[0][1]})",
         )
 
     def verdict(self) -> str:
@@ -158,18 +158,16 @@ class Ranking:
             return self.too_few()
         self.words.explain("significant")
         behind, tested = self._behind, self.label(self.tested)
-        start = f"With {self.words.noise(self.case['noise'])}"
         if not behind:
-            sentence = f"{start}, no lead of {tested} is significant."
+            clause = f"no lead of {tested} is significant"
         elif len(behind) == len(self._order) - 1:
-            sentence = f"{start}, every lead of {tested} is significant."
+            clause = f"every lead of {tested} is significant"
         else:
-            sentence = (
-                f"{start}, the lead of {tested} is significant only over {self._names(behind)}."
-            )
+            clause = f"the lead of {tested} is significant only over {self._names(behind)}"
+        text = sentence(begun_with(self.words.setting(self.case["noise"]), clause))
         if ahead := list(self.significant.predictor[self.significant.versus == self.tested]):
-            sentence += f" It is significantly behind {self._names(ahead)}."
-        return sentence
+            text += f" It is significantly behind {self._names(ahead)}."
+        return text
 
     def _names(self, methods: list[str]) -> str:
         if len(methods) > 4:
@@ -218,7 +216,7 @@ def findings(rankings: list[Ranking]) -> list[str]:
     alike = [r for r in rankings if r.case.get("distance") == first.case.get("distance")]
     outcomes = "; ".join(ranking.outcome() for ranking in dict.fromkeys([first, alike[-1]]))
     return [
-        f"{outcomes[0].upper()}{outcomes[1:]}.",
+        sentence(outcomes),
         *([first.verdict()] if first.has_tests else []),
     ]
 
@@ -252,7 +250,7 @@ def significance_parts(rankings: list[Ranking], left_out: str = "") -> Iterator[
     ranks = pd.concat(map(_ranks, rankings), ignore_index=True)
     yield CsvFile("ranks", ranks)
     cells, title = words.cells(ranks, ("mean_rank", "friedman_p")), f"Mean ranks by {measure}"
-    yield PrintedTable(title, cells, "ranks", label_columns=len(first.case) + 1)
+    yield PrintedTable(title, cells, "ranks", label_columns=cells.shape[1] - 2)
 
     tests = pd.concat((pd.DataFrame(r.case | dict(r.tests)) for r in rankings), ignore_index=True)
     tests = tests.rename(columns={"predictor": method})
@@ -282,7 +280,7 @@ def _on_one_data_set(rankings: list[Ranking]) -> Iterator[Part]:
 def tests_table(title: str, tests: pd.DataFrame, measure: str, words: Glossary) -> PrintedTable:
     """Return tests of a measure, with the significant ones in bold."""
     words.explain("significant")
-    labels = tests.columns.get_loc("lead")
+    labels = words.cells(tests.loc[:0, :"lead"]).shape[1] - 1
     cells = words.cells(tests.drop(columns=["lead", "lead_se"], errors="ignore"), TEST_MEASURES)
     leads = [spelled(measure, lead) for lead in tests.lead]
     if "lead_se" in tests:
@@ -305,9 +303,7 @@ def _diagrams(rankings: list[Ranking], height: float) -> Figure:
     figure, grid = style.panels(len(rankings), 1, (style.WIDEST, height))
     for axes, ranking in zip(grid, rankings, strict=True):
         _diagram(axes, ranking)
-        style.entitle(
-            axes, f"Mean rank over {len(ranking.merits)} data sets, with {ranking.setting}"
-        )
+        style.entitle(axes, f"Mean rank over {len(ranking.merits)} data sets{ranking.setting}")
     first = rankings[0]
     bars = (
         f"A bar joins {first.method}s that the test cannot tell apart (Wilcoxon–Holm, p ≥ "

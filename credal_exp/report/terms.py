@@ -253,6 +253,14 @@ MEASURES = {
     "mean_cost": Term(
         "Mean cost", "What it cost to act on the class of least expected cost, per row."
     ),
+    "no_learning_cost": Term(
+        "Cost with no learning", "The mean cost of giving every row the one cheapest answer."
+    ),
+    "asked": _share("Asked", "The coverage that is asked for."),
+    "importance": Term(
+        "Importance",
+        "What the log loss of held-out rows rises by when that one column is shuffled.",
+    ),
     "alpha": Term(
         "α",
         "How much of the ensemble is dropped from the credal set, farthest members first: none at "

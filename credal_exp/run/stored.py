@@ -21,7 +21,7 @@ FORMAT = 1
 RECORD, EARLIER = "run.json", "earlier"
 TEXT_COLUMNS = [
     *("dataset", "predictor", "distance", "score", "ensemble", "method", "versus", "run"),
-    *("versus_run", "prediction", "set", "class", "in_set", "unfamiliar", "answer"),
+    *("versus_run", "prediction", "set", "class", "in_set", "unfamiliar", "answer", "column"),
 ]
 # Where and how a run was made, which has no part in its results.
 CIRCUMSTANCES = ("data_dir", "n_jobs", "backend", "cache", "cache_dir", "out", "note")
@@ -62,6 +62,12 @@ class Run:
         """The one method that is tested against each other, if not all pairs are."""
         return self.config["task"].get("against")
 
+    @property
+    def is_on_own_tables(self) -> bool:
+        """Whether none of its data sets is the paper's."""
+        datasets = self.record["datasets"]
+        return all(d["source"] == "file" or d["name"].startswith("openml:") for d in datasets)
+
     def compared_folders(self) -> list[Path]:
         """Return the folders of the runs that a comparison joins.
 
@@ -89,7 +95,7 @@ class Run:
         try:
             text = [*TEXT_COLUMNS, *self.record.get("keys", ())]
             if name in ("predictions", "label_next"):
-                text = ["prediction", "set", *self.kept_columns()]
+                text = ["prediction", "set", "reasons", *self.kept_columns()]
                 if self._has_named_rows():
                     text.append("row")
             return read_csv(self.folder / f"{name}.csv", text, only)
@@ -97,11 +103,13 @@ class Run:
             raise UserError(f"{self.folder / name}.csv is missing or damaged: {error}") from error
 
     def missed_rows(self, dataset: str, noise: float, predictor: str) -> pd.DataFrame:
-        """Return the `row`, `truth` and `set` where a set of the first repeat lacks the truth."""
+        """Return the `row`, `truth` and `set` where a set of the first repeat lacks the truth,
+        with its `p_truth` unless the run is from an earlier release."""
         case = {"dataset": dataset, "predictor": predictor, "repeat": 0}
         filters = [(name, "=", value) for name, value in case.items()]
         with (self.folder / "rows.parquet").open("rb") as file:
-            rows = pq.read_table(file, columns=["noise", "row", "truth", "set"], filters=filters)
+            wanted = {"noise", "row", "truth", "set", "p_truth"} & {*pq.read_schema(file).names}
+            rows = pq.read_table(file, columns=list(wanted), filters=filters)
         rows = rows.filter(np.isclose(rows["noise"], noise, rtol=1e-5, atol=0)).combine_chunks()
         owners = pc.list_parent_indices(rows["set"])
         held = owners.filter(pc.equal(pc.list_flatten(rows["set"]), rows["truth"].take(owners)))

@@ -8,6 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from credal_exp.credal.arrays import Ints
+from credal_exp.credal.grades import Order
+from credal_exp.errors import UserError
 from credal_exp.schema.numbers import SHEET_ERRORS
 from credal_exp.schema.table import Table
 
@@ -68,3 +70,25 @@ def label_places(labels: NDArray[Any], classes: NDArray[Any]) -> Ints:
     if (others := places < 0).any():
         places[others] = class_codes([*map(str, labels[others])], [*map(str, classes)])
     return np.asarray(places)
+
+
+def grade_order(ordered: bool | Sequence[Any] | None, classes: Sequence[Any]) -> Order:
+    """Return the classes' order, from a list of all grades, or by their value if it is True."""
+    labels = [*map(str, classes)]
+    if ordered is None or isinstance(ordered, bool | np.bool_):
+        if not ordered:
+            return None
+        ranks = pd.to_numeric(pd.Series(labels).str.replace(",", "."), errors="coerce").to_numpy()
+        if np.isnan(ranks).any():
+            raise UserError(
+                f"ordered: the class {labels[np.isnan(ranks).argmax()]!r} is no number, so list "
+                "the classes from the lowest to the highest, as in 'ordered=[low,mid,high]'"
+            )
+    else:
+        grades = [*map(str, [ordered] if isinstance(ordered, str) else ordered)]
+        if len(classes_among(grades)) < len(grades):
+            raise UserError(f"ordered names a class twice: {', '.join(grades)}")
+        ranks = class_codes(labels, grades)
+        if lacking := [label for label, rank in zip(labels, ranks, strict=True) if rank < 0]:
+            raise UserError(f"ordered must list every class, but lacks {', '.join(lacking)}")
+    return tuple(np.argsort(ranks, kind="stable").tolist())

@@ -137,10 +137,13 @@ class Schema:
                 # A category has one spelling, however a cell has it.
                 spellings = pa.array(["", *feature.categories], pa.large_string())
                 named = spellings.take(np.where(codes >= 0, codes + 1, 0).astype(np.intp))
-                text[feature.name] = pc.if_else(
-                    codes < 0, pa.array(without_point_zero(cells)), named
-                )
+                text[str(j)] = pc.if_else(codes < 0, pa.array(without_point_zero(cells)), named)
         return WithText(values, pa.table(text)) if text else values
+
+    def row_of(self, values: Floats) -> Features:
+        """Return the row that has these (P,) values, and no text beyond its categories' names."""
+        cells = pd.DataFrame({feature.name: [""] for feature in self.features_})
+        return self.with_text(values[None], Table("a row", cells))
 
     def takes_as_it_is(self, X: Any) -> bool:
         """Return whether a frame has just the features, as plain numbers, and needs no reading."""

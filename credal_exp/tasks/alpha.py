@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,12 @@ import pandas as pd
 from credal_exp.cache import Arrays
 from credal_exp.credal.rules import Rule
 from credal_exp.credal.utilities import Utility
+from credal_exp.datasets.dataset import Dataset
 from credal_exp.metrics.measures import MEASURES, measures_by_row, tidy_table
 from credal_exp.metrics.standard_errors import MERIT, estimate, paired_table, variances_of_means
 from credal_exp.options.predictors import SetOptions
 from credal_exp.options.shared import Settings
+from credal_exp.schema.labels import grade_order
 from credal_exp.tasks.folds import CrossValidation, Fold, FoldTask, plan_folds
 from credal_exp.tasks.plans import Plan
 
@@ -36,9 +39,13 @@ class Alpha(SetOptions, FoldTask):
             paired = paired_table(case, {"alpha": self.alphas, "predictor": list(rules)}, against)
             return {"by_alpha": tidy_table(axes, columns), "paired": paired}
 
-        arguments = list(rules.values()), self.alphas, {utility: self.aim()}
+        def arguments(data: Dataset) -> tuple[Any, ...]:
+            order = grade_order(settings.ordered, data.labels)
+            graded = [replace(rule, order=order) for rule in rules.values()]
+            return graded, self.alphas, {utility: self.aim()}
+
         folds = self.all_folds(settings, shuffle_first=False)
-        plan = plan_folds(folds, evaluate_fold, lambda _: arguments, tables)
+        plan = plan_folds(folds, evaluate_fold, arguments, tables)
         return replace(plan, facts={"utility": utility})
 
 
@@ -57,6 +64,6 @@ def evaluate_fold(
         each.append(measures_by_row(path, split.y_test, aim))
     by_row = {name: np.stack([own.pop(name) for own in each], axis=1) for name in list(each[0])}
     by_row[MERIT] = by_row[utility].swapaxes(1, 2)
-    result = {name: values.mean(axis=0) for name, values in by_row.items()}
+    result = {name: np.average(values, 0, split.test_weights) for name, values in by_row.items()}
     shared = fold.shared_rows(split.test)
     return result | variances_of_means(shared, by_row) if shared else result

@@ -23,6 +23,7 @@ from credal_exp.options.predictors import RuleOptions
 from credal_exp.options.shared import Settings
 from credal_exp.readers.files import name_of
 from credal_exp.run.units import Unit
+from credal_exp.schema.labels import grade_order
 from credal_exp.schema.table import FEWEST_ROWS
 from credal_exp.splitting import Splits
 from credal_exp.tasks.plans import Plan, Tables
@@ -52,6 +53,7 @@ class Decide(PredictingTask, RuleOptions):
         else:
             given = self.alpha if rule.has_levels else None
             decider = self.predictor_of(rule, "holdout" if given is None else given)
+        decider = decider.graded(order := grade_order(settings.ordered, file.labels))
         n, M, K = file.members.shape
         y, threshold = np.full(n, -1), self.threshold
         if self.labels is not None:
@@ -65,7 +67,7 @@ class Decide(PredictingTask, RuleOptions):
 
         def tables(results: list[Arrays]) -> Tables:
             (result,), to_label = results, worth_labelling(file.members, y >= 0)
-            frame = prediction_frame(result["predictions"], np.array(file.labels))
+            frame = prediction_frame(result["predictions"], np.array(file.labels), order)
             numbers = {name: value.item() for name, value in result.items() if value.ndim == 0}
             frame["row"] = file.rows
             return prediction_tables(frame, pd.DataFrame(), numbers, threshold, to_label)

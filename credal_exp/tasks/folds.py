@@ -43,6 +43,7 @@ class FoldRows(NamedTuple):
     test: Ints
     X_test: Floats
     y_test: Ints
+    test_weights: Floats
     random: np.random.Generator
 
 
@@ -73,7 +74,7 @@ class Fold:
         random = np.random.default_rng([self.seed, of_data, self.repeat, self.number])
         noisy = flip_labels(y[train], len(self.data.labels), self.noise, random, self.flips)
         training = replace(training_on(self.data, self.ensemble).part(train), y=noisy)
-        return FoldRows(training, test, X[test], y[test], random)
+        return FoldRows(training, test, X[test], y[test], self.data.weights[test], random)
 
     def shared_rows(self, test: Ints, reverse: bool = False) -> SharedRows | None:
         """Return its `test` rows, if it has to measure the variance that they cause."""

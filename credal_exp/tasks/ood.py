@@ -126,14 +126,17 @@ def doubts(scores: Scores, training: Training, X: Features) -> Floats:
     return np.nan_to_num(values)
 
 
-def detection(scores: Floats, unfamiliar: Bools) -> Arrays:
+def detection(scores: Floats, unfamiliar: Bools, weights: Floats | None = None) -> Arrays:
     """Return each score's AUROC, and its detection rate at each rate of `FALSE_ALARMS`."""
     if unfamiliar.all() or not unfamiliar.any():  # in time, a class can end before the first test
         undefined = np.full((scores.shape[1], len(FALSE_ALARMS)), np.nan)
         return {"auroc": undefined[:, 0], "detection_rate": undefined}
     columns = scores.round(12).T  # rounding noise must not order rows that are tied
-    curves = [np.interp(FALSE_ALARMS, *roc_curve(unfamiliar, column)[:2]) for column in columns]
-    aurocs = [roc_auc_score(unfamiliar, column) for column in columns]
+    curves = [
+        np.interp(FALSE_ALARMS, *roc_curve(unfamiliar, c, sample_weight=weights)[:2])
+        for c in columns
+    ]
+    aurocs = [roc_auc_score(unfamiliar, column, sample_weight=weights) for column in columns]
     return {"auroc": np.array(aurocs), "detection_rate": np.array(curves)}
 
 
@@ -147,7 +150,8 @@ def hold_out(
         if len(familiar := train[~unfamiliar[train]]):
             values.append(doubts(scores, rows.part(familiar), data.X[test]))
             tested.append(test)
-    return detection(np.concatenate(values), unfamiliar[np.concatenate(tested)])
+    test = np.concatenate(tested)
+    return detection(np.concatenate(values), unfamiliar[test], data.weights[test])
 
 
 def against_images(training: Training, test: Images, other: Images, scores: Scores) -> Arrays:

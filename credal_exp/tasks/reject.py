@@ -35,15 +35,17 @@ def evaluate_fold(fold: Fold, contest: Contest) -> Arrays:
     order = ascending(sureness)
     by_row = contest.outcomes(best[:, None], split.y_test) | {"chosen_score": sureness}
     by_row = {name: np.take_along_axis(values, order, axis=2) for name, values in by_row.items()}
+    weights = split.test_weights[order]
 
     def curves_of(kept: Bools) -> Arrays:
         """Return the curves of some rows, at the same shares of rejections as those of all."""
         shape, n = (*order.shape[:2], -1), len(kept)
         own = {name: values[kept[order]].reshape(shape) for name, values in by_row.items()}
-        curves, steps = _curves(own, contest.thresholds), np.arange(n) * kept.sum() // n
+        curves = _curves(own, weights[kept[order]].reshape(shape), contest.thresholds)
+        steps = np.arange(n) * kept.sum() // n
         return curves | {name: curves[name][..., steps] for name in by_row}
 
-    result = _curves(by_row, contest.thresholds)
+    result = _curves(by_row, weights, contest.thresholds)
     if shared := fold.shared_rows(split.test, reverse=True):
         result |= jackknife_variances(shared, curves_of)
         for name in by_row:  # at single steps the jackknife jumps, as it does for a median
@@ -52,21 +54,23 @@ def evaluate_fold(fold: Fold, contest: Contest) -> Arrays:
     return result
 
 
-def _curves(by_row: Arrays, thresholds: Floats) -> Arrays:
+def _curves(by_row: Arrays, weights: Floats, thresholds: Floats) -> Arrays:
     """Return the curves of (distances, scores, n) rows, which are in the order of rejection."""
     sureness = by_row["chosen_score"]
-    n, rejected = (
-        sureness.shape[-1],
-        (sureness[:, :, None] <= thresholds[:, None] + TIE).sum(axis=3),
-    )
-    curves = {"chosen_score": sureness, "acceptance_rate": 1 - rejected / n}
+    rejected = (sureness[:, :, None] <= thresholds[:, None] + TIE).sum(axis=3)
+    accepted = _sums_of_the_rest(weights)
+    rates = np.take_along_axis(accepted, rejected, axis=2) / accepted[..., :1]
+    curves = {"chosen_score": sureness, "acceptance_rate": rates}
     for name in by_row.keys() - {"chosen_score"}:
-        # Entry r is about the rows that are left after r rejections; entry n about none.
-        sums = np.pad(by_row[name][..., ::-1].cumsum(axis=2)[..., ::-1], ((0, 0), (0, 0), (0, 1)))
-        means = ratio(sums, np.arange(n, -1, -1))
-        curves[name] = means[..., :n]
+        means = ratio(_sums_of_the_rest(weights * by_row[name]), accepted)
+        curves[name] = means[..., :-1]
         curves[f"threshold_{name}"] = np.take_along_axis(means, rejected, axis=2)
-    curves["aurc"] = 1 - curves["accuracy"].mean(axis=2)
+    curves["aurc"] = 1 - np.average(curves["accuracy"], 2, weights)
     if "cost" in curves:
-        curves["mean_cost"] = curves["cost"].mean(axis=2)
+        curves["mean_cost"] = np.average(curves["cost"], 2, weights)
     return curves | {MERIT: -curves.get("mean_cost", curves["aurc"])}
+
+
+def _sums_of_the_rest(values: Floats) -> Floats:
+    """Entry r is about the rows that are left after r rejections, and entry n about none."""
+    return np.pad(values[..., ::-1].cumsum(axis=2)[..., ::-1], ((0, 0), (0, 0), (0, 1)))

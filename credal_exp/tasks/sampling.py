@@ -2,8 +2,10 @@
 
 import math
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from credal_exp.cache import Arrays
 from credal_exp.credal.arrays import Bools, Floats, Ints
@@ -61,11 +63,12 @@ def evaluate_fold(fold: Fold, contest: Contest, batch: int | None) -> Arrays:
 
     def curves_of(kept: Bools) -> Arrays:
         curves = {"chosen_score": chosen_score, "used_budget": used_budget}
+        weights = split.test_weights * kept
         for name, values in by_batch.items():
-            curves[name] = values.mean(axis=-1, where=kept)
+            curves[name] = _weighted_mean(values, weights)
             curves[f"mean_{name}"] = curves[name].mean(axis=-1)
             at_stop = np.take_along_axis(curves[name], stop, axis=2)
-            at_end = with_all[name].mean(axis=-1, where=kept)[:, None, None]
+            at_end = _weighted_mean(with_all[name], weights)[:, None, None]
             curves[f"threshold_{name}"] = np.where(stopped, at_stop, at_end)
         return curves | {
             MERIT: -curves["mean_cost"] if "cost" in curves else curves["mean_accuracy"]
@@ -73,6 +76,10 @@ def evaluate_fold(fold: Fold, contest: Contest, batch: int | None) -> Arrays:
 
     result, shared = curves_of(np.ones(len(split.test), bool)), fold.shared_rows(split.test)
     return result | jackknife_variances(shared, curves_of) if shared else result
+
+
+def _weighted_mean(values: NDArray[Any], weights: Floats) -> Floats:
+    return np.einsum("...n,n", values, weights) / weights.sum()
 
 
 def _usual_batch(fold: Fold) -> int:

@@ -13,7 +13,14 @@ from credal_exp.cache import Arrays
 from credal_exp.credal.arrays import Floats
 from credal_exp.credal.conformal import Calibration, TextbookConformal
 from credal_exp.credal.costs import Costs
-from credal_exp.credal.deciders import FittedFirst, RuleDecider, Tuning, UnfittedDecider
+from credal_exp.credal.deciders import (
+    FittedFirst,
+    HeldOutSets,
+    RuleDecider,
+    Tuning,
+    UnfittedDecider,
+)
+from credal_exp.credal.grades import Order, listing
 from credal_exp.credal.rules import BestClass, Rule
 from credal_exp.credal.ties import first_best
 from credal_exp.credal.utilities import Utility, sizes
@@ -30,6 +37,7 @@ from credal_exp.metrics.measures import (
     mean,
     measures_by_row,
     missed_classes,
+    no_learning_cost,
     ratio,
     set_measures,
     tidy_table,
@@ -48,6 +56,7 @@ from credal_exp.options.methods import ON_TREES, PREDICTORS, named, predictor
 from credal_exp.options.own_methods import MethodName
 from credal_exp.options.predictors import DecisionOptions, check_out_of_bag, limits_of_guarantee
 from credal_exp.options.shared import Settings
+from credal_exp.schema.labels import grade_order
 from credal_exp.tasks.folds import (
     CrossValidation,
     Fold,
@@ -57,6 +66,7 @@ from credal_exp.tasks.folds import (
     plan_folds,
 )
 from credal_exp.tasks.plans import Plan, Tables
+from credal_exp.tasks.trust import trust_tables
 from credal_exp.wording import with_counts
 
 LAC = "lac"
@@ -98,15 +108,32 @@ class SetValued(DecisionOptions, FoldTask):
         first, utility = predictors[costs[datasets[0]]], self.utility_name(MEASURES)
         names, blind = list(first), [name for name, each in first.items() if not sees_costs(each)]
 
-        def arguments(data: Dataset) -> tuple[list[Predictor], Costs | None]:
-            return list(predictors[costs[data]].values()), costs[data]
+        orders = {data: grade_order(settings.ordered, data.labels) for data in datasets}
+        chief = names.index("calibrated") if is_users else None
+
+        def arguments(data: Dataset) -> tuple[list[Predictor], Costs | None, int | None]:
+            graded = [each.graded(orders[data]) for each in predictors[costs[data]].values()]
+            return graded, costs[data], chief
 
         against = self.one_of([name for name in names if "@" not in name])
-        summarise = partial(set_tables, names, {utility: self.aim()}, against)
+        aim = {utility: self.aim()}
+
+        def summarise(case: CrossValidation) -> dict[str, pd.DataFrame]:
+            data = case.folds[0].data
+            found = set_tables(names, aim, against, orders[data], case)
+            if (own := costs[data]) is not None:
+                rows = np.concatenate([result["test"] for result in case.results])
+                cost = no_learning_cost(data.y[rows], data.weights[rows], own)
+                found["summary"]["no_learning_cost"] = cost
+            if chief is not None:
+                found |= trust_tables(_first_repeat(case, chief), data.labels, own, orders[data])
+            return found
+
         plan = plan_folds(folds, evaluate_fold, arguments, summarise)
 
         def tables(results: list[Arrays]) -> Tables:
-            rows = map(partial(rows_of_fold, predictors=names), folds, results)
+            pairs = zip(folds, results, strict=True)
+            rows = (rows_of_fold(fold, own, names, orders[fold.data]) for fold, own in pairs)
             return plan.summarise(results) | {"rows": rows}
 
         notes = []
@@ -114,7 +141,9 @@ class SetValued(DecisionOptions, FoldTask):
             notes.append(OTHER_COPY)
         if any(name in (*self.baselines, *self.extra) and name not in names for name in ON_TREES):
             notes.append(NO_TREES)
-        notes += limits_of_guarantee(datasets) if self.coverage else []
+        notes += (
+            limits_of_guarantee([data.dependence for data in datasets]) if self.coverage else []
+        )
         return replace(
             plan,
             summarise=tables,
@@ -185,23 +214,31 @@ def nested(split: FoldRows) -> Training:
     return replace(split.training, splits=splits)
 
 
-def evaluate_fold(fold: Fold, predictors: Sequence[Predictor], costs: Costs | None) -> Arrays:
-    """Return each predictor's sets for one fold's test rows, and sums of its probabilities and
-    bounds. With costs, add the class of least expected cost in each set, and what it did cost."""
+def evaluate_fold(
+    fold: Fold, predictors: Sequence[Predictor], costs: Costs | None, chief: int | None
+) -> Arrays:
+    """Return each predictor's sets for one fold's test rows, what it gave their true class, and
+    sums of its probabilities and bounds; and all probabilities of any `chief` predictor. With
+    costs, add the class of least expected cost in each set, and what it did cost."""
     split = fold.split()
-    training, X = nested(split), split.X_test
+    training, X, y, weights = nested(split), split.X_test, split.y_test, split.test_weights
     models = fit_models(predictors, training, fold.seed + fold.repeat)
-    sets, sums, best = [], [], []
-    for model in models:
+    sets, sums, best, p_truth, of_chief = [], [], [], [], {}
+    for place, model in enumerate(models):
         rows = model.predictions(X)
         p, own, width = rows["p"], rows["in"].copy(), (rows["upper"] - rows["lower"]).mean(axis=1)
         sets.append(own)
-        sums.append(probability_sums(p, split.y_test) | {"width": width.sum()})
+        p_truth.append(p[np.arange(len(y)), y])
+        sums.append(probability_sums(p, y, weights) | {"width": weights @ width})
         if costs is not None:  # an empty set rules no class out
             best.append(costs.best(p, own | ~own.any(axis=1, keepdims=True)))
+        if place == chief and fold.repeat == 0:
+            of_chief["p"] = p.copy()
     result = {
         **{f"sum of {name}": np.array([each[name] for each in sums]) for name in sums[0]},
+        **of_chief,
         "test": split.test,
+        "p_truth": np.column_stack(p_truth).astype(np.float32),
         "sets": np.stack(sets, axis=1),
         "precise": first_best(training.fitted.mean(X)),
         "alpha": np.array([model.level for model in models], dtype=float),
@@ -209,8 +246,19 @@ def evaluate_fold(fold: Fold, predictors: Sequence[Predictor], costs: Costs | No
     }
     if costs is not None:
         result["best"] = np.column_stack(best)
-        result["mean_cost"] = costs.matrix[split.y_test[:, None], result["best"]].mean(axis=0)
+        result["mean_cost"] = np.average(costs.matrix[y[:, None], result["best"]], 0, weights)
     return result
+
+
+def _first_repeat(case: CrossValidation, chief: int) -> HeldOutSets:
+    """Return the chief predictor's probabilities and sets for all test rows."""
+    data, results = case.folds[0].data, [result for result in case.results if "p" in result]
+    p, sets, test = (
+        np.concatenate([own[name] for own in results]) for name in ("p", "sets", "test")
+    )
+    rows = HeldOutSets.of(p, sets[:, chief], data.y[test], data.weights[test])
+    units = data.dependence.units
+    return rows if units is None else rows._replace(groups=units[test])
 
 
 def _remarks(
@@ -249,7 +297,11 @@ def _at_ends_of_grids(predictors: dict[str, Predictor], alphas: Floats) -> Itera
 
 
 def set_tables(
-    names: list[str], aim: dict[str, Utility], against: str | None, case: CrossValidation
+    names: list[str],
+    aim: dict[str, Utility],
+    against: str | None,
+    order: Order,
+    case: CrossValidation,
 ) -> dict[str, pd.DataFrame]:
     """Return the named predictors' measures: over all folds, in each fold, and for each class.
 
@@ -260,7 +312,7 @@ def set_tables(
     measures, for_errors = [], []
     for fold, rows in zip(case.folds, case.results, strict=True):
         sets, y = rows["sets"], data.y[rows["test"]]
-        own = set_measures(sets, y, rows["precise"], aim)
+        own = set_measures(sets, y, data.weights[rows["test"]], rows["precise"], aim)
         measures.append(own | {name: rows[name] for name in ("alpha", "mean_cost") if name in rows})
         own[MERIT] = own[utility][compared]
         if shared := fold.shared_rows(rows["test"]):
@@ -269,43 +321,42 @@ def set_tables(
         for_errors.append(own)
 
     by_fold = {name: replace(case, results=measures)[name] for name in measures[0]}
+    of_sets = by_fold.pop("weight_of_sets")
     repeats, n_folds, _ = by_fold["u65"].shape
     sets, test = (
         np.concatenate([rows[name] for rows in case.results]) for name in ("sets", "test")
     )
     y, predictors, scored = data.y[test], {"predictor": names}, replace(case, results=for_errors)
-    by_class = class_sums(sets, y)
-    balanced = {"balanced_u65": mean(ratio(by_class["u65"], by_class["rows"]), axis=1)}
+    by_class = class_sums(sets, y, data.weights[test])
+    balanced = {"balanced_u65": mean(ratio(by_class["u65"], by_class["weight"]), axis=1)}
     summed = [key for key in case.results[0] if key.startswith("sum of ")]
     sums = {key.removeprefix("sum of "): case[key].sum(axis=(0, 1)) for key in summed}
     width = {"width": sums["width"] / sums["rows"]}
     return {
-        "summary": tidy_table(predictors, _summary(scored, by_fold, utility) | balanced),
+        "summary": tidy_table(predictors, _summary(scored, by_fold, of_sets, utility) | balanced),
         "probabilities": tidy_table(predictors, probability_measures(sums) | width),
         "folds": tidy_table(
             {"repeat": range(repeats), "fold": range(n_folds), **predictors}, by_fold
         ),
         "paired": paired_table(scored, {"predictor": [names[i] for i in compared]}, against),
-        "by_class": by_class_table(by_class, predictors, data.labels, repeats),
-        "in_set": in_set_table(sets, y, names, data.labels),
+        "by_class": by_class_table(by_class, predictors, data.labels, order, repeats),
+        "in_set": in_set_table(sets, y, data.weights[test], names, data.labels, order),
     }
 
 
-def _summary(scored: CrossValidation, by_fold: Arrays, utility: str) -> Arrays:
-    n_sets = by_fold["n_sets"]
+def _summary(scored: CrossValidation, by_fold: Arrays, of_sets: Floats, utility: str) -> Arrays:
     summary = estimate(scored, utility) | estimate(scored, "u65")
     summary |= {name: mean(values) for name, values in by_fold.items()}
     for name in ON_SETS:
-        summary[name] = ratio(np.nansum(by_fold[name] * n_sets, (0, 1)), n_sets.sum((0, 1)))
-    return summary | estimate(scored, "coverage") | {"n_sets": n_sets.sum((0, 1))}
+        summary[name] = ratio(np.nansum(by_fold[name] * of_sets, (0, 1)), of_sets.sum((0, 1)))
+    return summary | estimate(scored, "coverage") | {"n_sets": by_fold["n_sets"].sum((0, 1))}
 
 
-def rows_of_fold(fold: Fold, result: Arrays, predictors: Sequence[str]) -> pa.Table:
-    """Return a row for each test row and predictor, from the `test` rows, their (n, P, K) `sets`,
-    the ensemble's own best class (`precise`), each predictor's `alpha`, and with costs the `best`
-    class of each set."""
+def rows_of_fold(fold: Fold, result: Arrays, predictors: Sequence[str], order: Order) -> pa.Table:
+    """Return a row for each test row and predictor, from the result of `evaluate_fold`."""
     (n, P, K), data, test = result["sets"].shape, fold.data, result["test"]
-    sets, labels = result["sets"].reshape(-1, K), pa.array(data.labels)
+    listed, labels = np.array(listing(order, K)), pa.array(data.labels)
+    sets = result["sets"].reshape(-1, K)[:, listed]
     same = {
         "dataset": data.name,
         "noise": float(fold.noise),
@@ -320,8 +371,9 @@ def rows_of_fold(fold: Fold, result: Arrays, predictors: Sequence[str]) -> pa.Ta
             "row": data.row_numbers[test].repeat(P),
             "predictor": pa.array(predictors).take(np.tile(np.arange(P), n)),
             "truth": labels.take(data.y[test].repeat(P)),
-            "set": pa.ListArray.from_arrays(starts, labels.take(sets.nonzero()[1])),
+            "set": pa.ListArray.from_arrays(starts, labels.take(listed[sets.nonzero()[1]])),
             **decided,
+            "p_truth": result["p_truth"].ravel(),
             "ensemble_prediction": labels.take(result["precise"].repeat(P)),
             "alpha": pa.array(np.tile(result["alpha"], n), from_pandas=True),
         }

@@ -25,6 +25,7 @@ from credal_exp.run.driver import watched
 from credal_exp.splitting import Splits
 from credal_exp.tasks.folds import check_folds
 from credal_exp.tasks.plans import Plan, Tables, Task
+from credal_exp.tasks.trust import ranking_and_costs, trust_tables
 
 MODELS = {
     "calibrated": "a pool of forests, kernel machines and linear models",
@@ -53,7 +54,11 @@ class LearningTask(ModelOptions, Task):
         check_folds(data, len(splits.enough_folds(data.X, data.y)))
         notes = [*data.notes, model_in_words(self.model_name)]
         notes += self.one_rule(settings)[1] if self.model == "credal" else []
-        return data, model, notes + (limits_of_guarantee([data]) if self.peek("coverage") else [])
+        return (
+            data,
+            model,
+            notes + (limits_of_guarantee([data.dependence]) if self.peek("coverage") else []),
+        )
 
     @property
     def model_name(self) -> str:
@@ -72,13 +77,9 @@ class Train(LearningTask):
 
         def tables(_: list[Arrays]) -> Tables:
             watched("learning", partial(model.fit_dataset, data))
-            numbers, by_class = held_out_tables(model)
+            numbers, found = held_out_tables(model)
             summary = {"rows": len(data.y)} | model.model_.findings() | numbers
-            return {"summary": pd.DataFrame([summary]), "by_class": by_class}
-
-        def write(folder: Path) -> None:
-            on_threads = [name for name in model.get_params() if name.endswith("n_jobs")]
-            save_model(model.set_params(**dict.fromkeys(on_threads)), folder)
+            return {"summary": pd.DataFrame([summary]), **found}
 
         return Plan(
             [],
@@ -88,7 +89,7 @@ class Train(LearningTask):
             solo=True,
             facts={"model": self.model_name},
             remarks=lambda _, found: remarks_on(model, found, "of this model"),
-            write=write,
+            write=partial(write_model, model),
         )
 
 
@@ -97,13 +98,25 @@ def model_in_words(name: str) -> str:
     return f"The model is “{name}”" + (f": {MODELS[name]}." if name in MODELS else ".")
 
 
-def held_out_tables(model: SetClassifier) -> tuple[dict[str, float], pd.DataFrame]:
-    """Return a model's held-out scores as columns of a summary, and their table by class."""
+def write_model(model: SetClassifier, folder: Path) -> None:
+    """Save a model, without this run's number of threads."""
+    on_threads = [name for name in model.get_params() if name.endswith("n_jobs")]
+    save_model(model.set_params(**dict.fromkeys(on_threads)), folder)
+
+
+def held_out_tables(model: SetClassifier) -> tuple[dict[str, float], dict[str, pd.DataFrame]]:
+    """Return a model's held-out scores as columns of a summary, and the tables behind them."""
     scores = watched("scoring held-out rows", lambda: model.held_out_scores_)
-    labels = [*map(str, model.classes_)]
-    by_class = by_class_table(model.held_out_sums(), {"of": ["held_out"]}, labels)
-    numbers = {f"held_out_{name}": value for name, value in scores.items()}
-    return numbers, by_class if scores["rows"] else by_class[:0]
+    labels, rows, decider = (
+        [*map(str, model.classes_)],
+        model.held_out_.rows(),
+        model.model_.decider,
+    )
+    costs, order = decider.costs_of_errors(), decider.grades
+    by_class = by_class_table(model.held_out_.sums(), {"of": ["held_out"]}, labels, order)
+    numbers = {f"held_out_{k}": v for k, v in (scores | ranking_and_costs(rows, costs)).items()}
+    tables = {"by_class": by_class if scores["rows"] else by_class[:0]}
+    return numbers, tables | trust_tables(rows, labels, costs, order)
 
 
 def remarks_on(model: SetClassifier, tables: Mapping[str, Any], where: str) -> Iterator[str]:

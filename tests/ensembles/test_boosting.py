@@ -26,7 +26,7 @@ def test_the_trees_forecast_what_scikit_learn_does(present):
     random = np.random.default_rng(0)
     X = random.normal(size=(900, 4)).round(1)
     y = np.array(present)[(X[:, 0] * X[:, 1] * 3).astype(int) % len(present)]
-    ours, _ = boosting.fit_boosted_trees(X[:600], y[:600], 4, seed=1, stop=7)
+    ours, _ = boosting.fit_boosted_trees(X[:600], y[:600], 4, None, seed=1, stop=7)
     theirs = HistGradientBoostingClassifier(**boosting.SETTINGS, max_iter=7, random_state=1)
     with boosting.one_openmp_thread():
         expected = theirs.fit(ours.features(X[:600]), y[:600]).predict_proba(ours.features(X))

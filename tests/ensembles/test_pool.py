@@ -45,18 +45,18 @@ def world(n, seed=0, offsets=(0, 0, 0)):
     return X, random.multinomial(1, p).argmax(axis=1), p
 
 
-@pytest.mark.parametrize("power", [1, 2])
-def test_kernel_ridge_and_its_left_out_forecasts_are_scikit_learns(power):
-    X, y, _ = world(40)
+@pytest.mark.parametrize(("power", "weights"), [(1, None), (2, None), (2, np.linspace(0.2, 3, 40))])
+def test_kernel_ridge_and_its_left_out_forecasts_are_scikit_learns(power, weights):
+    (X, y, _), each = world(40), np.ones(40) if weights is None else weights
     kernel = np.exp(-((pairwise_distances(X) / np.sqrt(X.var(axis=0).sum())) ** power))
-    shares = np.bincount(y) / len(y)
+    shares = np.bincount(y, each) / each.sum()
 
     def theirs(train):
         fitted = KernelRidge(0.3, kernel="precomputed")
-        fitted.fit(kernel[train][:, train], np.eye(3)[y[train]] - shares)
+        fitted.fit(kernel[train][:, train], np.eye(3)[y[train]] - shares, each[train])
         return (fitted.predict(kernel[:, train]) + shares).clip(0, 1)
 
-    fitted, left_out = fit_kernel_ridge(X, y, 3, 0, power=power, ridge=0.3)
+    fitted, left_out = fit_kernel_ridge(X, y, 3, weights, 0, power=power, ridge=0.3)
     assert_allclose(fitted.mean(X), theirs(np.arange(40) >= 0), atol=1e-4)
     assert_allclose(left_out, [theirs(np.arange(40) != i)[i] for i in range(40)], atol=1e-4)
 
@@ -69,8 +69,11 @@ def test_discriminants_find_the_posterior_of_normal_classes(fit, scales):
     classes = [multivariate_normal([k, -k], np.array([[2, 1], [1, 1]]) * scales[k]) for k in (0, 1)]
     X = np.vstack([classes[0].rvs(30000, random), classes[1].rvs(10000, random)])
     joint = np.column_stack([3 * classes[0].pdf(X), np.zeros(len(X)), classes[1].pdf(X)])
-    p = fit(X, np.repeat([0, 2], [30000, 10000]), 3).mean(X)
+    p = fit(X, y := np.repeat([0, 2], [30000, 10000]), 3, None).mean(X)
     assert np.abs(p - joint / joint.sum(axis=1, keepdims=True)).mean() < 0.005
+    times = random.integers(1, 4, len(y))
+    repeated = fit(X.repeat(times, axis=0), y.repeat(times), 3, None)
+    assert_allclose(fit(X, y, 3, times.astype(float)).mean(X), repeated.mean(X), atol=1e-9)
 
 
 def test_out_of_bag_means_are_those_of_the_trees_that_never_drew_a_row():

@@ -52,7 +52,12 @@ ENSEMBLES = {
         NDCClassifier(Forest(10)),
         CautiousForest(Forest(10)),
         CalibratedSetClassifier(10),
-    ]
+    ],
+    # As in scikit-learn's own forests, weights are odds in a bootstrap, and not repeated rows.
+    expected_failed_checks=lambda _: {
+        f"check_sample_weight_equivalence_on_{kind}_data": "a bootstrap"
+        for kind in ("dense", "sparse")
+    },
 )
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_scikit_learn_conformance(estimator, check):

@@ -20,6 +20,7 @@ from sklearn.model_selection import KFold
 
 import credal_exp as ce
 from credal_exp.credal.conformal import Conformal
+from credal_exp.credal.rules import BestClass
 from credal_exp.errors import UserError
 from credal_exp.models.saved.files import write_files
 from credal_exp.models.saved.packing import from_format_1
@@ -141,7 +142,7 @@ def test_the_command_takes_a_model_from_python(run, refusal, Xy):
     predict = "task=predict", "task.from=model", "task.input=new.csv"
     assert "fitted on an array" in refusal(*predict)
     ce.save_model(model := ce.NDCClassifier(ce.Forest(5)).fit(X, y), "model")
-    assert "task.coverage=0.9 has no effect" in refusal(*predict, "task.coverage=0.9")
+    assert "task.calibrate=FILE" in refusal(*predict, "task.coverage=0.9")
     assert "The model is “ndc”" in run(*predict)
     assert_array_equal(pd.read_csv("out/predictions.csv").prediction, model.predict(X))
 
@@ -283,5 +284,8 @@ def test_conformal_sets_of_format_1_always_hold_the_best_class():
     tree = {"is": "conformal", "rule": rule, "levels": [0.0], "thresholds": [0.1, 0.5]}
     assert from_format_1(tree, {})["always_best"]
     scores, thresholds = np.array([[0.2, 0.3]]), np.array(tree["thresholds"])
-    sets = [Conformal(None, [], thresholds, always).within(scores) for always in (True, False)]
+    sets = [
+        Conformal(BestClass(), [], thresholds, 0.9, "class", always).within(scores)
+        for always in (True, False)
+    ]
     assert_array_equal(sets, [[[True, True]], [[False, True]]])

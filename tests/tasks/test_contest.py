@@ -232,18 +232,21 @@ def test_each_method_has_a_colour_of_its_own():
     assert len(set(colours)) == len(names) and colours == [words.colour(name) for name in names]
 
 
-def test_the_measures_of_probabilities_are_scikit_learns():
+@pytest.mark.parametrize("weights", [np.ones(300), np.linspace(0.1, 5, 300)])
+def test_the_measures_of_probabilities_are_scikit_learns(weights):
     random = np.random.default_rng(0)
     p = random.multinomial(8, [0.5, 0.3, 0.2], 300) / 8
     y = random.multinomial(1, p**2 / np.sum(p**2, axis=1, keepdims=True)).argmax(axis=1)
-    found = probability_measures(probability_sums(p, y))
-    gaps = pd.Series(p.max(axis=1) - (p.argmax(axis=1) == y)).groupby(p.max(axis=1)).sum()
+    found = probability_measures(probability_sums(p, y, weights))
+    gaps = (
+        pd.Series(weights * (p.max(axis=1) - (p.argmax(axis=1) == y))).groupby(p.max(axis=1)).sum()
+    )
     assert found == pytest.approx(
         {
-            "log_loss": metrics.log_loss(y, p),
-            "brier": metrics.brier_score_loss(y, p),
-            "calibration_error": gaps.abs().sum() / 300,
-            "auc": metrics.roc_auc_score(y, p, multi_class="ovr"),
+            "log_loss": metrics.log_loss(y, p, sample_weight=weights),
+            "brier": metrics.brier_score_loss(y, p, sample_weight=weights),
+            "calibration_error": gaps.abs().sum() / weights.sum(),
+            "auc": metrics.roc_auc_score(y, p, multi_class="ovr", sample_weight=weights),
         }
     )
 

@@ -246,7 +246,12 @@ def test_a_splitters_last_split_is_the_calibration_split():
 
 def test_each_group_weighs_the_same_in_the_threshold():
     scores, groups = np.array([1.0, 2, 3, 4, 5, 6]), np.array([0, 0, 0, 0, 1, 2])
-    assert [threshold(scores, groups, c) for c in (0.25, 0.5, 0.75, 0.8)] == [4, 5, 6, np.inf]
+    assert [threshold(scores, groups, np.ones(6), c) for c in (0.25, 0.5, 0.75, 0.8)] == [
+        4,
+        5,
+        6,
+        np.inf,
+    ]
 
 
 def test_coverage_holds_on_new_groups():

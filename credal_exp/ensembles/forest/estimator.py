@@ -10,11 +10,11 @@ from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.utils import Tags
-from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from credal_exp.credal.arrays import Features, Floats, Ints
+from credal_exp.credal.checks import check_row_weights
 from credal_exp.credal.ties import first_best
 from credal_exp.ensembles.classifiers import FittedClassifier, ScikitEnsemble
 from credal_exp.ensembles.forest.compiled import CompiledForest
@@ -98,7 +98,7 @@ class Forest(Ensemble, ClassifierMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Features, y: ArrayLike) -> Self:
+    def fit(self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Grow the trees.
 
         Parameters
@@ -107,6 +107,8 @@ class Forest(Ensemble, ClassifierMixin, BaseEstimator):
             The numeric features of n rows.
         y : array of shape (n,)
             Their labels.
+        sample_weight : array of shape (n,), optional
+            The odds with which the bootstraps draw the rows.
 
         Returns
         -------
@@ -114,7 +116,8 @@ class Forest(Ensemble, ClassifierMixin, BaseEstimator):
         """
         X, y = validate_data(self, X, y, **TREE_INPUT)
         self.classes_, codes = classes_and_codes(y)
-        self.trees_ = self.grow(X, codes, self.classes_)
+        weights = check_row_weights(sample_weight, len(codes))
+        self.trees_ = self.grow(X, codes, self.classes_, Dependence(weights=weights))
         return self
 
     def predict_members(self, X: Features) -> Floats:
@@ -181,13 +184,14 @@ class Forest(Ensemble, ClassifierMixin, BaseEstimator):
     def grow(
         self, X: Features, y: Ints, classes: NDArray[Any], dependence: Dependence = INDEPENDENT
     ) -> FittedEnsemble:
-        limits = self.compiled_limits(X)
+        limits, weights = self.compiled_limits(X), dependence.weights
         if limits is None:
-            forest = RandomForestClassifier(**self.get_params()).fit(X, classes[y])
+            forest = RandomForestClassifier(**self.get_params()).fit(X, classes[y], weights)
             return ScikitEnsemble.of(FittedClassifier.of(forest, classes))
-        weights = (
-            compute_sample_weight(self.class_weight, classes[y]) if self.class_weight else None
-        )
+        if self.class_weight:  # balanced: each class gets the same total
+            weights = dependence.row_weights(len(y))
+            totals = np.bincount(y, weights)[y]
+            weights = np.divide(weights, totals, out=np.zeros(len(y)), where=totals > 0)
         with on_jobs(self.n_jobs):
             return CompiledForest.grow(
                 X, y, len(classes), self.n_estimators, self.random_state, weights=weights, **limits

@@ -44,7 +44,7 @@ class TreeFeatures:
     directions: Floats
 
     @classmethod
-    def of(cls, X: Floats, y: Ints, n_classes: int) -> "TreeFeatures":
+    def of(cls, X: Floats, y: Ints, n_classes: int, row_weights: Floats | None) -> "TreeFeatures":
         """Return the features of training rows: first those that tell the classes apart best."""
         sizes = [np.abs(column[column != 0]) for column in X.T]
         scales = np.array([np.quantile(s, SMALL_SHARE) / 2 if len(s) else 1 for s in sizes], float)
@@ -55,7 +55,8 @@ class TreeFeatures:
         members = y == np.arange(n_classes)[:, None]
         between = (1 / np.maximum(members.sum(axis=1), 1)) @ (members @ Z) ** 2
         columns = np.argsort(-between / (Z.var(axis=0) + 1e-12), kind="stable")[:MOST_COMBINED]
-        weights = fit_linear_discriminant(Z[:, columns], y, n_classes, SHRINKAGE).coefficients
+        discriminant = fit_linear_discriminant(Z[:, columns], y, n_classes, row_weights, SHRINKAGE)
+        weights = discriminant.coefficients
         weights -= weights.mean(axis=1, keepdims=True)
         axes = np.linalg.svd(Z[:, columns] @ weights, full_matrices=False).Vh
         directions = weights @ axes[: min(DISCRIMINANTS, n_classes - 1)].T
@@ -95,20 +96,27 @@ def is_worth_trying(y: Ints, held_out: Ints, n_classes: int) -> bool:
 
 
 def fit_boosted_trees(
-    X: Floats, y: Ints, n_classes: int, seed: int, stop: int | tuple[Floats, Ints]
+    X: Floats,
+    y: Ints,
+    n_classes: int,
+    weights: Floats | None,
+    seed: int,
+    stop: int | tuple[Floats, Ints, Floats | None],
 ) -> tuple[BoostedTrees, int]:
     """Return the trees and their number of rounds. They `stop` after so many, or where they
-    forecast some held-out rows and classes best."""
-    features = TreeFeatures.of(X, y, n_classes)
-    trees, held_out = HistGradientBoostingClassifier(**SETTINGS, random_state=seed), {}
+    forecast some held-out rows, with their classes and any weights, best."""
+    features = TreeFeatures.of(X, y, n_classes, weights)
+    trees = HistGradientBoostingClassifier(**SETTINGS, random_state=seed)
+    held_out: dict[str, Any] = {}
     if isinstance(stop, int):
         trees.set_params(max_iter=stop, early_stopping=False)
     else:
         trees.set_params(max_iter=min(MOST_ROUNDS, MOST_TREES // n_classes), early_stopping=True)
         known = np.isin(stop[1], y)
         held_out = {"X_val": features(stop[0][known]), "y_val": stop[1][known]}
+        held_out["sample_weight_val"] = None if stop[2] is None else stop[2][known]
     with one_openmp_thread():
-        trees.fit(features(X), y, **held_out)
+        trees.fit(features(X), y, weights, **held_out)
     rounds = stop if isinstance(stop, int) else max(int(np.argmax(trees.validation_score_)), 1)
     return BoostedTrees(features, *as_nodes(trees, rounds, n_classes)), rounds
 

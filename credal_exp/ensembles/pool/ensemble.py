@@ -72,7 +72,11 @@ class Pool(Ensemble):
         width = 1 if issparse(X) else min(X.shape[1], WIDE)
         sample = sample_of(y[learned], min(SAMPLE_ROWS, SAMPLE_VALUES // max(n_classes, width)))
         space = Space.of(X[sample.rows], len(learned), seed)
-        rows = Rows(X, y[learned], n_classes, sample.rows, space)
+        if (weights := dependence.weights) is not None:
+            # They then add up to the number of equal rows that would tell as much (Kish).
+            weights = weights * weights.sum() / (weights @ weights)
+            sample = sample._replace(weights=sample.weights * weights[sample.rows])
+        rows = Rows(X, y[learned], n_classes, weights, sample.rows, space)
         fitter = Fitter(learners, seed, seeds, self.n_estimators)
         views, forecasters, held_out = fitter.fit(rows, splits, sample.weights)
 
@@ -149,10 +153,11 @@ class FittedPool(FittedEnsemble):
 
     def members(self, X: Features) -> Floats:
         def block(rows: slice) -> Floats:
-            seen = Views(self.space, X[rows])
-            pairs = zip(self.views, self.forecasters, strict=True)
-            forecasts = [forecaster.mean(getattr(seen, view)) for view, forecaster in pairs]
-            return self.pooling.members(np.stack(forecasts, axis=1))
+            seen, weights = Views(self.space, X[rows]), self.pooling.weights
+            forecasts = np.zeros((seen.X.shape[0], len(weights), self.shape[1]))
+            for e in np.flatnonzero(weights):  # most have none, and then no member hears them
+                forecasts[:, e] = self.forecasters[e].mean(getattr(seen, self.views[e]))
+            return self.pooling.members(forecasts)
 
         return map_in_threads(block, X.shape[0], max(len(self.space.columns), 1024), 1 << 22)
 
@@ -163,11 +168,13 @@ class FittedPool(FittedEnsemble):
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Training rows, the places of a `sample` of them, and the space that they are seen in."""
+    """Training rows with any `weights`, the places of a `sample` of them, and the space that they
+    are seen in."""
 
     X: Features
     y: Ints
     n_classes: int
+    weights: Floats | None
     sample: Ints
     space: Space
 
@@ -184,11 +191,15 @@ class Rows:
         """Whether a row has to be held out of the space too, not only of the learners."""
         return len(self.sample) < ROWS_PER_COLUMN * len(self.space.columns)
 
+    def weights_of(self, rows: Ints | slice) -> Floats | None:
+        """Return any weights of some of the rows."""
+        return None if self.weights is None else self.weights[rows]
+
     def part(self, rows: Ints, seed: int) -> "Rows":
         """Return some of the rows."""
         X, sample = self.X[rows], np.flatnonzero(np.isin(rows, self.sample))
         space = Space.of(X[sample], len(rows), seed) if self.are_few and len(sample) else self.space
-        return Rows(X, self.y[rows], self.n_classes, sample, space)
+        return Rows(X, self.y[rows], self.n_classes, self.weights_of(rows), sample, space)
 
     def as_new(self, X: Features) -> Features:
         """Return held-out rows as an encoding of these rows alone would give them. That has no
@@ -245,7 +256,11 @@ class Fitter:
         if not is_worth_trying(y[train], y[test], K):
             return None
         X = rows.sampled.plain
-        trees, rounds = fit_boosted_trees(X[train], y[train], K, self.seeds[-1], (X[test], y[test]))
+        own, stop = (
+            rows.weights_of(rows.sample[train]),
+            (X[test], y[test], rows.weights_of(rows.sample[test])),
+        )
+        trees, rounds = fit_boosted_trees(X[train], y[train], K, own, self.seeds[-1], stop)
         forecasts = trees.mean(X[test])
         if not adds_to(others[test], forecasts, y[test], weights[test]):
             return None
@@ -261,7 +276,7 @@ class Fitter:
         in_folds = [
             e
             for e, learner in enumerate(self.learners)
-            if not (learner.leaves_out and are_independent)
+            if not (learner.leaves_out and are_independent and rows.weights is None)
             or (rows.are_few and learner.view != "plain")
         ]
         fitted = self._fit_all(every, rows, leave_out=set(every) - set(in_folds))
@@ -290,9 +305,9 @@ class Fitter:
 
     def _fit(self, e: int, rows: Rows, leave_out: bool) -> Fit:
         learner, places = self.learners[e], np.arange(len(rows.sample))
-        views, y = rows.sampled, rows.y[rows.sample]
+        views, learned = rows.sampled, rows.sample
         if learner.takes_all_rows:
-            views, y, places = rows.all, rows.y, rows.sample
-        X = getattr(views, learner.view)
-        given = LearnerInput(X, y, rows.n_classes, self.seeds[e], self.n_trees)
+            views, learned, places = rows.all, np.arange(len(rows.y)), rows.sample
+        X, y, weights = getattr(views, learner.view), rows.y[learned], rows.weights_of(learned)
+        given = LearnerInput(X, y, rows.n_classes, weights, self.seeds[e], self.n_trees)
         return learner.fit(given, places if leave_out else None)

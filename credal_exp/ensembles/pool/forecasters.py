@@ -55,7 +55,14 @@ class KernelRidge:
 
 
 def fit_kernel_ridge(
-    X: Floats, y: Ints, n_classes: int, seed: int, *, power: int, ridge: float
+    X: Floats,
+    y: Ints,
+    n_classes: int,
+    weights: Floats | None,
+    seed: int,
+    *,
+    power: int,
+    ridge: float,
 ) -> tuple[KernelRidge, Floats]:
     """Return the machine, and its (n, K) forecast of each row from the other rows.
 
@@ -63,9 +70,10 @@ def fit_kernel_ridge(
     """
     landmarks = X[np.random.default_rng(seed).permutation(len(X))[:LANDMARKS]]
     width = float(np.sqrt(X.var(axis=0).sum())) or 1.0
-    shares = np.bincount(y, minlength=n_classes) / len(y)
+    shares = _shares(y, n_classes, weights)
     targets = (y[:, None] == np.arange(n_classes)) - shares
-    similarities = _kernel(X, landmarks, width, power)
+    similarities, scale = _kernel(X, landmarks, width, power), _roots(weights)
+    similarities *= scale
     system = similarities.T @ similarities + ridge * _kernel(landmarks, landmarks, width, power)
     system[np.diag_indices_from(system)] += JITTER * ridge + 1e-12 * system.diagonal().max()
     root = cholesky(system, lower=True, check_finite=False)
@@ -73,9 +81,10 @@ def fit_kernel_ridge(
     turned = solve_triangular(
         root, similarities.T, lower=True, overwrite_b=True, check_finite=False
     ).T
-    along = turned.T @ targets
+    along = turned.T @ (scale * targets)
     leverages = np.einsum("il,il->i", turned, turned)
-    left_out = targets - (targets - turned @ along) / np.maximum(1 - leverages, 1e-9)[:, None]
+    errors = targets - turned @ along / scale
+    left_out = targets - errors / np.maximum(1 - leverages, 1e-9)[:, None]
     coefficients = np.ascontiguousarray(solve_triangular(root, along, lower=True, trans="T"))
     machine = KernelRidge(landmarks, width, power, coefficients, shares)
     return machine, (shares + left_out).clip(0, 1)
@@ -138,23 +147,28 @@ def quiet_logistic() -> Iterator[None]:
         yield
 
 
-def fit_logistic(X: Features, y: Ints, n_classes: int, **settings: Any) -> Linear:
+def fit_logistic(
+    X: Features, y: Ints, n_classes: int, weights: Floats | None, **settings: Any
+) -> Linear:
     """Return multinomial logistic regression with a ridge penalty."""
-    coefficients, offsets = np.zeros((X.shape[1], n_classes)), _log_shares(y, n_classes)
+    coefficients, offsets = np.zeros((X.shape[1], n_classes)), _log_shares(y, n_classes, weights)
     if len(present := np.unique(y)) > 1:
-        fitted = LogisticRegression(**{"max_iter": 50, "tol": 1e-3} | settings).fit(X, y)
+        fitted = LogisticRegression(**{"max_iter": 50, "tol": 1e-3} | settings).fit(X, y, weights)
         scored = present[-len(fitted.coef_) :]  # of two classes, the first scores 0
         offsets[present] = 0
         coefficients[:, scored], offsets[scored] = fitted.coef_.T, fitted.intercept_
     return Linear(coefficients, offsets)
 
 
-def fit_word_logistic(text: pa.Table, y: Ints, n_classes: int) -> WordLogistic:
+def fit_word_logistic(
+    text: pa.Table, y: Ints, n_classes: int, weights: Floats | None
+) -> WordLogistic:
     """Return logistic regression on the words of some columns, and on their pieces."""
-    offsets = _log_shares(y, n_classes)
+    offsets = _log_shares(y, n_classes, weights)
 
     def coefficients(bags: Features, rows: slice) -> Floats:
-        fitted = fit_logistic(bags, y[rows], n_classes, **ON_WORDS)
+        own = None if weights is None else weights[rows]
+        fitted = fit_logistic(bags, y[rows], n_classes, own, **ON_WORDS)
         offsets[:] = fitted.offsets
         return fitted.coefficients
 
@@ -162,40 +176,54 @@ def fit_word_logistic(text: pa.Table, y: Ints, n_classes: int) -> WordLogistic:
 
 
 def fit_linear_discriminant(
-    X: Floats, y: Ints, n_classes: int, shrinkage: float = TOWARDS_IDENTITY
+    X: Floats, y: Ints, n_classes: int, weights: Floats | None, shrinkage: float = TOWARDS_IDENTITY
 ) -> Linear:
     """Return the model of normal classes with one common covariance."""
-    means, common = _means_and_covariance(X, y, n_classes, shrinkage)
+    means, common = _means_and_covariance(X, y, n_classes, weights, shrinkage)
     coefficients: Any = np.linalg.solve(common, means.T)
-    return Linear(
-        coefficients, _log_shares(y, n_classes) - (means.T * coefficients).sum(axis=0) / 2
-    )
+    offsets = _log_shares(y, n_classes, weights) - (means.T * coefficients).sum(axis=0) / 2
+    return Linear(coefficients, offsets)
 
 
-def fit_quadratic_discriminant(X: Floats, y: Ints, n_classes: int) -> Quadratic:
+def fit_quadratic_discriminant(
+    X: Floats, y: Ints, n_classes: int, weights: Floats | None
+) -> Quadratic:
     """Return the model of normal classes, each with a covariance of its own."""
     X = X[:, : min(MOST_DIMENSIONS, int(np.sqrt(MOST_VALUES / n_classes)))]
-    means, common = _means_and_covariance(X, y, n_classes, TOWARDS_IDENTITY)
+    means, common = _means_and_covariance(X, y, n_classes, weights, TOWARDS_IDENTITY)
     imagined, counts = TOWARDS_COMMON * X.shape[1], np.bincount(y, minlength=n_classes)
-    gaps = np.split((X - means[y])[np.argsort(y, kind="stable")], counts.cumsum()[:-1])
-    roots = np.linalg.cholesky([(g.T @ g + imagined * common) / (len(g) + imagined) for g in gaps])
+    gaps = ((X - means[y]) * _roots(weights))[np.argsort(y, kind="stable")]
+    squares = np.array([own.T @ own for own in np.split(gaps, counts.cumsum()[:-1])])
+    totals = np.bincount(y, weights, n_classes)[:, None, None]
+    roots = np.linalg.cholesky((squares + imagined * common) / (totals + imagined))
     inverses = np.linalg.inv(roots)
     return Quadratic(
         np.ascontiguousarray(inverses.transpose(2, 0, 1)),
         np.einsum("kij,kj->ki", inverses, means),
-        _log_shares(y, n_classes) - np.log(roots.diagonal(0, 1, 2)).sum(axis=1),
+        _log_shares(y, n_classes, weights) - np.log(roots.diagonal(0, 1, 2)).sum(axis=1),
     )
 
 
 def _means_and_covariance(
-    X: Floats, y: Ints, n_classes: int, shrinkage: float
+    X: Floats, y: Ints, n_classes: int, weights: Floats | None, shrinkage: float
 ) -> tuple[Floats, Floats]:
-    members = y == np.arange(n_classes)[:, None]
-    means = members @ X / np.maximum(members.sum(axis=1, keepdims=True), 1)
-    gaps, imagined = X - means[y], shrinkage * X.shape[1]
-    return means, (gaps.T @ gaps + imagined * np.eye(X.shape[1])) / (len(X) + imagined)
+    members = (y == np.arange(n_classes)[:, None]) * (1.0 if weights is None else weights)
+    totals = members.sum(axis=1, keepdims=True)
+    means = members @ X / np.where(totals > 0, totals, 1)
+    gaps, imagined = (X - means[y]) * _roots(weights), shrinkage * X.shape[1]
+    return means, (gaps.T @ gaps + imagined * np.eye(X.shape[1])) / (totals.sum() + imagined)
 
 
-def _log_shares(y: Ints, n_classes: int) -> Floats:
-    counts = np.bincount(y, minlength=n_classes)
-    return np.where(counts > 0, np.log(np.maximum(counts, 1) / len(y)), UNSEEN)
+def _roots(weights: Floats | None) -> Floats | float:
+    """Return what to multiply rows by, so that their squares are weighted."""
+    return 1.0 if weights is None else np.sqrt(weights)[:, None]
+
+
+def _shares(y: Ints, n_classes: int, weights: Floats | None) -> Floats:
+    totals = np.bincount(y, weights, n_classes)
+    return totals / totals.sum()
+
+
+def _log_shares(y: Ints, n_classes: int, weights: Floats | None) -> Floats:
+    shares = _shares(y, n_classes, weights)
+    return np.log(shares, out=np.full(n_classes, UNSEEN), where=shares > 0)

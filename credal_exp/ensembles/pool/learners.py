@@ -26,11 +26,13 @@ ROWS_FOR_EACH_LEAF_ROW = 1 << 16  # beyond that many rows leaves grow, and a for
 
 
 class LearnerInput(NamedTuple):
-    """What a learner is given: rows in its own view, their classes, and what it may spend."""
+    """What a learner is given: rows in its own view, their classes and any weights, and what it may
+    spend."""
 
     X: Features
     y: Ints
     n_classes: int
+    weights: Floats | None
     seed: int
     n_trees: int
 
@@ -60,11 +62,11 @@ class Trees(Learner):
     takes_all_rows = True
 
     def fit(self, given: LearnerInput, rows: Ints | None) -> Fit:
-        X, y, n_classes, seed, n_trees = given
+        X, y, n_classes, weights, seed, n_trees = given
         n, P = X.shape
         leaf, tried = self.leaf * ceil(n / ROWS_FOR_EACH_LEAF_ROW), ceil(self.breadth * isqrt(P))
         forest = CompiledForest.grow(
-            X, y, n_classes, n_trees, seed, leaf=leaf, tried=min(tried, P), depth=n
+            X, y, n_classes, n_trees, seed, leaf=leaf, tried=min(tried, P), depth=n, weights=weights
         )
         held_out = None if rows is None else forest.out_of_bag_mean(X[rows], rows)
         return replace(forest, nodes=forest.nodes._replace(draws=NO_DRAWS)), held_out
@@ -79,21 +81,22 @@ class Kernel(Learner):
 
     def fit(self, given: LearnerInput, rows: Ints | None) -> Fit:
         fitted, held_out = forecasters.fit_kernel_ridge(
-            *given[:4], power=self.power, ridge=self.ridge
+            *given[:5], power=self.power, ridge=self.ridge
         )
         return fitted, None if rows is None else held_out[rows]
 
 
 @dataclass(frozen=True)
 class Parametric(Learner):
-    """A model that a `function` of the rows, their classes and the number of classes gives."""
+    """A model that a `function` of the rows, their classes, the number of classes and any weights
+    gives."""
 
-    function: Callable[[Features, Ints, int], Forecaster]
+    function: Callable[[Features, Ints, int, Floats | None], Forecaster]
 
     leaves_out = False
 
     def fit(self, given: LearnerInput, rows: Ints | None) -> Fit:
-        return self.function(given.X, given.y, given.n_classes), None
+        return self.function(*given[:4]), None
 
 
 @dataclass(frozen=True)
@@ -105,7 +108,7 @@ class Boosting(Learner):
     leaves_out = False
 
     def fit(self, given: LearnerInput, rows: Ints | None) -> Fit:
-        return fit_boosted_trees(*given[:4], stop=self.rounds)[0], None
+        return fit_boosted_trees(*given[:5], stop=self.rounds)[0], None
 
 
 WORDS = Parametric("text", forecasters.fit_word_logistic)  # it joins where rows have text

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-import pandas as pd
 
 from credal_exp.cache import Arrays
 from credal_exp.drafts import Moves, claimed, draft_in
@@ -19,7 +18,6 @@ from credal_exp.errors import UserError
 from credal_exp.models.base import SetClassifier
 from credal_exp.models.saved.format import FORMAT, Saved
 from credal_exp.models.saved.packing import SAVABLE, from_format_1, pack, unpack_model
-from credal_exp.schema.table import Table
 
 TEXT, ARRAYS = "model.json", "model.npz"
 SAVING_SECONDS = 60  # how long a save waits for another one
@@ -161,8 +159,7 @@ def _tried(saved: Saved) -> Saved:
     """Return the model if its parts fit each other. NumPy checks that: one row tries them all."""
     row: Any = np.zeros((1, saved.n_features))
     if saved.schema is not None:
-        cells = pd.DataFrame({feature.name: ["a"] for feature in saved.schema.features_})
-        row = saved.schema.with_text(np.full(cells.shape, -2.0), Table("a row", cells))
+        row = saved.schema.row_of(np.full(len(saved.schema.features_), -2.0))
     saved.model.predict_set(row)
     saved.model.unfamiliarity(row)
     saved.classifier()

@@ -4,11 +4,11 @@ Users keep these files, so the names here must not change within a `FORMAT`. Ker
 bounds: every index that one of them will follow is checked here.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.sparse import csr_array
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
@@ -17,7 +17,7 @@ from credal_exp.cache import Arrays
 from credal_exp.credal import distances
 from credal_exp.credal.conformal import Conformal
 from credal_exp.credal.costs import Costs
-from credal_exp.credal.deciders import AtLevel, BayesSet, CautiousSet, Decider
+from credal_exp.credal.deciders import AtLevel, BayesSet, CautiousSet, Decider, HeldOutSets
 from credal_exp.credal.pooling import MOST_NOISE, Pooling
 from credal_exp.credal.rules import BayesRule, BestClass, CredalRule, Rule
 from credal_exp.ensembles.forest.compiled import CompiledForest
@@ -36,8 +36,8 @@ from credal_exp.models.baselines import CautiousForest, NDCClassifier
 from credal_exp.models.calibrated import CalibratedSetClassifier
 from credal_exp.models.credal import CredalClassifier
 from credal_exp.models.familiarity import Familiarity
+from credal_exp.models.held_out import HeldOutScores
 from credal_exp.models.model import Model
-from credal_exp.models.predictors import HeldOutScores
 from credal_exp.models.saved.fields import (
     HUGE,
     Array,
@@ -68,12 +68,16 @@ NAMES = {
 FORMAT = 2
 # The fields that format 1 lacks, with the values that its models predicted by.
 SINCE_FORMAT_2: dict[str, dict[str, Any]] = {
-    "saved model": {"columns": None, "left_out": []},
+    "saved model": {"columns": None, "left_out": [], "held_out": None, "typical": None},
+    "file": {"weight": None, "group": None},
     "feature": {"clocks": ["h:m", "h:m:s"], "rare_share": 0.0, "has_words": False},
     "encoding": {"dates": [], "words": None},
     "dates": {"offsets": None},
     "pooling": {"smoothing": 0.005},
-    "conformal": {"always_best": True},
+    "conformal": {"always_best": True, "coverage": math.nan, "by": "all"},
+    **{
+        name: {"order": None} for name in ("Bayes set", "cautious set", "best class", "credal rule")
+    },
 }
 RENAMED_IN_FORMAT_2 = {"expected": "training_file", "outlook": "held_out_sums"}
 
@@ -86,8 +90,8 @@ ENCODING = Encoding | Rescaling | Unchanged
 class Saved:
     """A fitted `model`, and an `unfitted` classifier with its parameters.
 
-    The `classes` have NumPy's type `class_type`. `held_out_sums` are the `class_sums` of held-out
-    training rows. The other fields are the classifier's attributes.
+    The `classes` have NumPy's type `class_type`. A model of format 1 has no `held_out` rows, but
+    only their `class_sums`. The other fields are the classifier's attributes.
     """
 
     unfitted: SetClassifier
@@ -101,6 +105,8 @@ class Saved:
     held_out_sums: Arrays | None
     columns: tuple[str, ...] | None
     left_out: tuple[str | float, ...]
+    held_out: HeldOutSets | None
+    typical: tuple[float, ...] | None
 
     @classmethod
     def of(cls, fitted: SetClassifier) -> "Saved":
@@ -109,7 +115,7 @@ class Saved:
             raise TypeError(f"only the set-valued classifiers can be saved, not {fitted!r}")
         check_is_fitted(fitted, "model_")
         unfitted = clone(clone(fitted).set_params(**fitted._fitted_with))
-        if fitted.model_.decider.costs_of_errors():  # the model has them
+        if fitted.cost_parameter():  # the model has them
             unfitted.set_params(cost=None)
         names = getattr(fitted, "feature_names_in_", None)
         return cls(
@@ -121,9 +127,11 @@ class Saved:
             fitted.schema_,
             fitted.model_,
             fitted.training_file_,
-            fitted.held_out_sums(),
+            fitted.held_out_.old_sums,
             fitted.columns_,
             tuple(fitted.left_out_),
+            fitted.held_out_.rows(),
+            fitted.typical_,
         )
 
     def classifier(self) -> SetClassifier:
@@ -133,14 +141,17 @@ class Saved:
         fitted.n_features_in_, fitted.schema_ = self.n_features, self.schema
         fitted.model_, fitted.training_file_ = self.model, self.training_file
         fitted.columns_, fitted.left_out_ = self.columns or self.feature_names, list(self.left_out)
-        sums, K = self.held_out_sums, len(self.classes)
-        fitted._held_out = HeldOutScores(sums) if sums else HeldOutScores.none(K)
-        if costs := self.model.decider.costs_of_errors():  # by label, as a refit may sort anew
-            fitted.set_params(cost=pd.DataFrame(costs.matrix, fitted.classes_, fitted.classes_))
+        rows = self.held_out or HeldOutSets.joined([], len(self.classes))
+        fitted.held_out_, fitted.typical_ = HeldOutScores(rows, self.held_out_sums), self.typical
+        fitted.set_params(**fitted.cost_parameter())
         if self.feature_names is not None:
             fitted.feature_names_in_ = np.array(self.feature_names, dtype=object)
         fitted._remember_parameters()
         return fitted
+
+
+def _width(saved: Saved) -> int:
+    return saved.n_features if saved.schema is None else len(saved.schema.features_)
 
 
 def _are_trees(nodes: Nodes, sizes: Sizes) -> bool:
@@ -190,7 +201,14 @@ def _class_sums(sums: Any, sizes: Sizes) -> None:
         check(sums[name], floats("1 K", 0), sizes)
 
 
+def _order(order: Any, sizes: Sizes) -> None:
+    check(order, optional(several(int)), sizes)
+    if order is not None and sorted(order) != list(range(sizes["K"])):
+        raise ValueError("it must have each class once")
+
+
 RULE: dict[str, Field] = {
+    "order": _order,
     "distance": distances.Distance,
     "costs": Costs | None,
     "weights": optional(floats("M", 0, 1)),
@@ -214,6 +232,19 @@ KINDS: dict[str, Kind] = {
             "columns": optional(TEXTS),
             "left_out": several(str | int | float),
             "model": Model,
+            "held_out": HeldOutSets | None,
+            "typical": optional(several(float)),
+        },
+        lambda saved, _: saved.typical is None or len(saved.typical) == _width(saved),
+    ),
+    "held-out rows": Kind(
+        HeldOutSets,
+        {
+            "p": floats("n K", 0, 2),
+            "sets": Array(np.bool_, "n K"),
+            "y": indices("n", "K"),
+            "weights": floats("n", 0),
+            "groups": indices("n", low=-1),
         },
     ),
     # From a table to numbers
@@ -252,7 +283,16 @@ KINDS: dict[str, Kind] = {
             "offsets": optional(several(int)),
         },
     ),
-    "file": Kind(TrainingFile, {"layout": FileLayout, "target": str, "features": TEXTS}),
+    "file": Kind(
+        TrainingFile,
+        {
+            "layout": FileLayout,
+            "target": str,
+            "features": TEXTS,
+            "weight": str | None,
+            "group": str | None,
+        },
+    ),
     "layout": Kind(
         FileLayout,
         {"names": TEXTS, "has_header": bool, "second_header": TEXTS, "separator": str | None},
@@ -388,9 +428,10 @@ KINDS: dict[str, Kind] = {
     ),
     # From members to sets
     "Bayes set": Kind(
-        BayesSet, {"utility": str, "costs": Costs | None, "noise": number(0, MOST_NOISE)}
+        BayesSet,
+        {"utility": str, "costs": Costs | None, "noise": number(0, MOST_NOISE), "order": _order},
     ),
-    "cautious set": Kind(CautiousSet, {"s": number(0, np.inf), "largest": int}),
+    "cautious set": Kind(CautiousSet, {"s": number(0, np.inf), "largest": int, "order": _order}),
     "at level": Kind(
         AtLevel,
         {"rule": Rule, "level": number(0, 1, may_be_nan=True)},
@@ -402,6 +443,8 @@ KINDS: dict[str, Kind] = {
             "rule": Rule,
             "levels": several(number(0, 1, may_be_nan=True)),
             "thresholds": floats("K", 0, np.inf),
+            "coverage": number(0, 1, may_be_nan=True),
+            "by": str,
             "always_best": bool,
         },
         lambda sets, _: not (sets.rule.has_levels and np.isnan(sets.levels).any()),

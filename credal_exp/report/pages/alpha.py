@@ -6,7 +6,16 @@ from itertools import cycle, product
 import pandas as pd
 from matplotlib.figure import Figure
 
-from credal_exp.report.glossary import Glossary, data_of, ensemble_of, in_prose, scale_of, splits_of
+from credal_exp.report.glossary import (
+    Glossary,
+    begun_with,
+    data_of,
+    ensemble_of,
+    in_prose,
+    scale_of,
+    sentence,
+    splits_of,
+)
 from credal_exp.report.parts import Opening, Part, Picture, PrintedTable, file_name
 from credal_exp.report.rendering import style
 from credal_exp.run.stored import Run
@@ -20,11 +29,14 @@ def parts(run: Run, words: Glossary) -> Iterator[Part]:
     yield _opening(run, table, words)
     best = table.loc[table.groupby(keys, sort=False)[run.utility].idxmax()]
     cells = words.cells(best[[*keys, "alpha", *measures]], ["alpha", *measures])
-    yield PrintedTable("Each predictor at its best α, in hindsight", cells, "best_alpha", None, 3)
+    labels = cells.shape[1] - len(measures) - 1
+    yield PrintedTable(
+        "Each predictor at its best α, in hindsight", cells, "best_alpha", None, labels
+    )
 
     words.explain("standard error")
     for (noise, case), measure in product(table.groupby("noise", sort=False), measures):
-        title = f"{words.measure(measure)} against α, with {words.noise(noise)}"
+        title = f"{words.measure(measure)} against α{words.setting(noise)}"
         for suffix, datasets in style.pages(case.dataset):
             figure = _against_alpha(case[case.dataset.isin(datasets)], measure, words)
             name = file_name(f"{measure}_noise{100 * noise:g}{suffix}")
@@ -36,14 +48,16 @@ def _opening(run: Run, table: pd.DataFrame, words: Glossary) -> Opening:
     means = table[table.noise == noise].groupby(["predictor", "alpha"], sort=False)[utility].mean()
     predictor, alpha = means.idxmax()
     where = " on average" if table.dataset.nunique() > 1 else ""
+    outcome = (
+        f"{words.predictor(predictor)} has the best {words.in_sentence(utility)}{where}: "
+        f"{in_prose(utility, means.max())} at α = {alpha:g}, against "
+        f"{in_prose(utility, means[predictor].min())} at its worst α"
+    )
     sentences = [
         f"This run scored the sets of {count_of(table.predictor.nunique(), 'predictor')} at "
         f"{count_of(table.alpha.nunique(), 'value')} of α, which sets how cautious they are, on "
         f"{data_of(run)} {splits_of(run)}; the ensemble is {ensemble_of(run)}.",
-        f"With {words.noise(noise)}, {words.predictor(predictor)} has the best "
-        f"{words.in_sentence(utility)}{where}: "
-        f"{in_prose(utility, means.max())} at α = {alpha:g}, against "
-        f"{in_prose(utility, means[predictor].min())} at its worst α.",
+        sentence(begun_with(words.setting(noise), outcome)),
         "Choosing α in hindsight flatters it, so task=setvalued tunes α on the training rows.",
     ]
     return Opening(f"The sets at each α, on {data_of(run)}", sentences)

@@ -42,7 +42,7 @@ def parts(run: Run, words: Glossary, chief: str) -> Iterator[Part]:
     )
     cases = by_class[by_class.dataset.isin(shown)].groupby(["dataset", "noise"], sort=False)
     for (dataset, noise), rows in cases:
-        case = f"on {dataset}, with {words.noise(noise)}"
+        case = f"on {dataset}{words.setting(noise)}"
         title = f"{coverage_and_size(words)}, of each class, {case}"
         yield PrintedTable(title, _coverage(rows, words), "by_class")
         if noise == by_class.noise.iloc[0] and run.has("rows.parquet"):
@@ -89,16 +89,20 @@ def _coverage(rows: pd.DataFrame, words: Glossary) -> pd.DataFrame:
 def _misses(missed: pd.DataFrame, predictor: str, case: str) -> Iterator[Part]:
     if missed.empty:
         return
-    shown = missed.iloc[missed["set"].map(len).argsort(kind="stable")[:SHOWN_ROWS]]
+    doubt = missed.get("p_truth", missed["set"].map(len))
+    shown = missed.iloc[doubt.argsort(kind="stable")[:SHOWN_ROWS]]
     columns = {
         "Row": shown.row.astype("str"),
         "Label": shown.truth,
         "Set": ["{" + ", ".join(labels) + "}" for labels in shown["set"]],
     }
+    if "p_truth" in shown:
+        columns["Probability of the label"] = shown.p_truth.map("{:.2g}".format)
     some = f"{len(shown)} of the " if len(shown) < len(missed) else ""
     title = (
         f"Rows to look at: {some}{count_of(len(missed), 'row')} whose label is not in the set of "
-        f"{predictor}, {case}. Some may be labelled wrongly. Rows count from 0, below the header."
+        f"{predictor}, {case}. Those that it doubts most come first, and may be labelled wrongly. "
+        " Rows count from 0, below the header."
     )
     yield PrintedTable(title, pd.DataFrame(columns), label_columns=3)
 

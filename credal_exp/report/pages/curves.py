@@ -102,8 +102,7 @@ def _appendix(kind: CurveKind, table: pd.DataFrame, words: Glossary) -> Iterator
 
 def _setting(rows: pd.DataFrame, words: Glossary) -> str:
     scores, first = and_list(map(words.score, rows.score.unique())), rows.iloc[0]
-    distance = words.distance(first.distance)
-    return f"for {scores}, with {words.noise(first.noise)} and the distance {distance}"
+    return f"for {scores}{words.setting(first.noise, first.distance)}"
 
 
 def _by_family(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:

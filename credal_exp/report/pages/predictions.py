@@ -8,6 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from credal_exp.models.familiarity import UNFAMILIAR
 from credal_exp.report.glossary import Glossary, data_of, in_prose, name_of, spelled
+from credal_exp.report.pages import model
 from credal_exp.report.pages.classes import SHOWN_ROWS, least_covered
 from credal_exp.report.parts import Heading, Opening, Part, Picture, PrintedTable
 from credal_exp.report.rendering import style
@@ -22,6 +23,11 @@ SCORED = {
     "labelled": "Labelled rows, cross-validated",
 }
 OWN_COLUMNS = {"prediction": "Best class", "set": "Set"}
+REASONS = (
+    "A reason is a cell, and in brackets the probability that the best class would lose if the "
+    "cell had a typical value. Reasons say what the model uses, not what causes a class."
+)
+BEYOND_SETS = ["auc", "mean_cost", "no_learning_cost"]
 LESS_FAMILIAR = f"less familiar than {UNFAMILIAR:.0%} of the training rows"
 
 
@@ -38,16 +44,23 @@ def parts(run: Run, words: Glossary) -> Iterator[Part]:
     """Yield the report of `task=predict` or `task=decide`."""
     summary, kept = run.table("summary").iloc[0], run.kept_columns()
     measures = ["robust_sm", "unfamiliar"] if "unfamiliar_rows" in summary else ["robust_sm"]
-    columns = ["row", *kept, *OWN_COLUMNS, "set_size", *measures]
+    own_columns = OWN_COLUMNS | (
+        {"reasons": "Reasons"} if run.config["task"].get("explain") else {}
+    )
+    columns = ["row", *kept, *own_columns, "set_size", *measures]
     rows = run.table("predictions", columns)
     what = f"This run predicted {count_of(len(rows), 'row')} with {_model(run, words)}."
     sentences = [what, *_how_good(run, summary), _to_look_at(rows, summary)]
     yield Opening(f"Predictions from {data_of(run)}", sentences)
     yield from _scores(run, summary, words)
+    if run.has("importance.csv"):
+        yield from model.importance_parts(run.table("importance"), words)
 
     yield Heading("Rows to look at")
     counting = " Rows count from 0, below the header." if run.task == "predict" else ""
     yield f"These lists have up to {SHOWN_ROWS} rows, and predictions.csv has all.{counting}"
+    if "reasons" in own_columns:
+        yield REASONS
     title, unsure = "least sure rows", rows
     if run.has("label_next.csv") and len(listed := run.table("label_next", columns)):
         title, unsure = "least sure rows without a label: label these next", listed
@@ -57,8 +70,8 @@ def parts(run: Run, words: Glossary) -> Iterator[Part]:
         lists["least familiar rows: check these"] = far.nlargest(SHOWN_ROWS, "unfamiliar")
     for title, own in lists.items():
         if len(own := own[:SHOWN_ROWS]):
-            names = own[["row", *kept, *OWN_COLUMNS]].astype("str").reset_index(drop=True)
-            names = names.set_axis(["Row", *kept, *OWN_COLUMNS.values()], axis=1).fillna("")
+            names = own[["row", *kept, *own_columns]].astype("str").reset_index(drop=True)
+            names = names.set_axis(["Row", *kept, *own_columns.values()], axis=1).fillna("")
             words.score("robust_sm")
             cells = pd.concat([names, words.cells(own[measures], measures)], axis=1)
             yield PrintedTable(f"The {title}", cells, label_columns=names.shape[1])
@@ -81,12 +94,13 @@ def _scored(summary: pd.Series) -> pd.DataFrame:
     """Return the number and the measures of each kind of rows that the run has scored."""
     if "labelled_rows" in summary:
         summary = summary.rename({name: f"labelled_{name}" for name in ("coverage", "u65")})
+    columns = ["rows", *MEASURES, *BEYOND_SETS]
     rows = {
-        kind: {name: summary.get(f"{kind}_{name}") for name in ("rows", *MEASURES)}
+        kind: {name: summary.get(f"{kind}_{name}") for name in columns}
         for kind in SCORED
         if summary.get(f"{kind}_rows")
     }
-    return pd.DataFrame.from_dict(rows, "index", float, ["rows", *MEASURES])
+    return pd.DataFrame.from_dict(rows, "index", float, columns)
 
 
 def _how_good(run: Run, summary: pd.Series) -> Iterator[str]:
@@ -94,7 +108,7 @@ def _how_good(run: Run, summary: pd.Series) -> Iterator[str]:
     if (scored := _scored(summary)).empty:
         return
     kind = scored.index[-1]
-    rows, coverage, size, u65 = scored.loc[kind]
+    rows, coverage, size, u65 = scored.loc[kind, ["rows", *MEASURES]]
     sentence = (
         f"On {SCORED[kind].lower()} ({rows:,.0f}), its sets hold the true class in "
         f"{in_prose('coverage', coverage)} of them"
@@ -105,6 +119,7 @@ def _how_good(run: Run, summary: pd.Series) -> Iterator[str]:
         by_class = run.table("by_class")
         sentence += f"; they {least_covered(by_class[by_class['of'] == kind])}"
     yield f"{sentence}."
+    yield from model.ranking_and_cost(summary, f"{kind}_")
 
 
 def _to_look_at(rows: pd.DataFrame, summary: pd.Series) -> str:
@@ -133,6 +148,8 @@ def _scores(run: Run, summary: pd.Series, words: Glossary) -> Iterator[Part]:
         for kind, own in run.table("by_class").groupby("of", sort=False):
             cells = words.cells(own[["class", "rows", *MEASURES]], MEASURES)
             yield PrintedTable(f"{SCORED[kind]}, by their true class", cells, "by_class")
+    if run.has("reliability.csv"):
+        yield from model.parts(run.table("reliability"), run.table("by_coverage"), words)
 
 
 def _histograms(rows: pd.DataFrame, threshold: float | None, words: Glossary) -> Figure:

@@ -8,8 +8,16 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from credal_exp.report.glossary import Glossary, data_of, ensemble_of, in_prose, splits_of
-from credal_exp.report.pages import classes, published
+from credal_exp.report.glossary import (
+    Glossary,
+    begun_with,
+    data_of,
+    ensemble_of,
+    in_prose,
+    sentence,
+    splits_of,
+)
+from credal_exp.report.pages import classes, model, published
 from credal_exp.report.parts import CsvFile, Heading, Opening, Part, Picture, PrintedTable
 from credal_exp.report.ranking import Ranking, findings, paired_tests, significance_parts
 from credal_exp.report.rendering import style
@@ -34,25 +42,32 @@ def parts(run: Run, words: Glossary) -> Iterator[Part]:
     rankings = Ranking.of_each_case(
         summary, "predictor", run.utility, words, paired_tests(run), run.against
     )
-    yield _opening(run, rankings, summary.predictor.nunique())
+    is_on_one_model = run.is_on_own_tables and len(rankings[0].merits) == 1
+    is_on_one_model &= run.has("by_class.csv") and "majority" in rankings[0].merits
+    if is_on_one_model:
+        yield from _own_model(run, rankings[0], words)
+        yield Heading("Beside the paper's predictors")
+    else:
+        yield _opening(run, rankings, summary.predictor.nunique())
     yield from (ranking.table("table1") for ranking in rankings)
     if "mean_cost" in everything:
         costs = Ranking.of_each_case(everything, "predictor", "mean_cost", words)
         yield from (ranking.table("table1") for ranking in costs)
     for ranking in Ranking.of_each_case(everything[is_conformal], "predictor", "coverage", words):
         cells = ranking.cells("coverage") + " (" + ranking.cells("mean_size") + ")"
-        title = f"{classes.coverage_and_size(words)}, with {ranking.setting}"
+        title = f"{classes.coverage_and_size(words)}{ranking.setting}"
         yield ranking.printed(title, cells, "coverage")
     if published.is_papers_setting(run.config):
         authors = [data["name"] for data in run.record["datasets"] if data["source"] == "authors"]
         yield from _against_published(summary[summary.dataset.isin(authors)], words)
-    yield from classes.parts(run, words, _chief(rankings[0]))
+    if not is_on_one_model:
+        yield from classes.parts(run, words, _chief(rankings[0]))
 
     yield Heading("Standard errors")
     yield from (ranking.table("table1_errors", with_errors=True) for ranking in rankings)
     left_out = ". Conformal sets aim at a coverage, and are left out" if is_conformal.any() else ""
     yield from significance_parts(rankings, left_out)
-    yield from _correctness(everything, words)
+    yield from _correctness(everything, words, is_papers=not run.is_on_own_tables)
 
     if run.has("probabilities.csv"):
         yield Heading("Probabilities and bounds")
@@ -65,7 +80,10 @@ def parts(run: Run, words: Glossary) -> Iterator[Part]:
 def _means(table: pd.DataFrame, words: Glossary, name: str | None = None) -> PrintedTable:
     means = table.drop(columns="dataset").groupby(["noise", "predictor"], sort=False).mean()
     cells = words.cells(means.reset_index(), means.columns)
-    return PrintedTable("Each measure, averaged over the data sets", cells, name, label_columns=2)
+    title = "Each measure" + (
+        ", averaged over the data sets" if table.dataset.nunique() > 1 else ""
+    )
+    return PrintedTable(title, cells, name, label_columns=cells.shape[1] - means.shape[1])
 
 
 def _opening(run: Run, rankings: list[Ranking], n_predictors: int) -> Opening:
@@ -74,13 +92,36 @@ def _opening(run: Run, rankings: list[Ranking], n_predictors: int) -> Opening:
         f"{splits_of(run)}: each may answer with a set of classes where it is in doubt, and the "
         f"ensemble is {ensemble_of(run)}."
     )
-    first = rankings[0]
-    is_own_table = len(first.merits) == 1 and run.record["datasets"][0]["source"] != "authors"
-    if is_own_table and "majority" in first.merits and run.has("by_class.csv"):
-        found = [_how_good(first), classes.weakest(run, first, _chief(first))]
-    else:
-        found = findings(rankings)
-    return Opening(f"Set-valued predictions on {data_of(run)}", [what, *found])
+    return Opening(f"Set-valued predictions on {data_of(run)}", [what, *findings(rankings)])
+
+
+def _own_model(run: Run, ranking: Ranking, words: Glossary) -> Iterator[Part]:
+    """Yield the opening and the sections on the model that a user would deploy."""
+    chief, rows = _chief(ranking), ranking.rows.set_index("predictor")
+
+    def at_its_noise(name: str) -> pd.DataFrame:
+        table = run.table(name)
+        return table[table.noise == ranking.case["noise"]]
+
+    if run.has("probabilities.csv"):
+        rows["auc"] = at_its_noise("probabilities").set_index("predictor").auc
+    own = rows.loc[chief]
+    what = (
+        f"This run scored {ranking.label(chief)}, the model that task=predict would use, on "
+        f"{data_of(run)} {splits_of(run)}: it answers with a set of classes where it is in doubt."
+    )
+    hidden = model.ranking_and_cost(own, "")
+    sentences = [what, _how_good(ranking), *hidden, classes.weakest(run, ranking, chief)]
+    yield Opening(f"A model of {data_of(run)}", sentences)
+    wanted = dict.fromkeys(
+        [run.utility, "coverage", "mean_size", "determinacy", "auc", "mean_cost"]
+    )
+    measures = [name for name in wanted if name in rows]
+    cells = words.cells(rows.loc[[chief, "majority"], measures].reset_index(), measures)
+    yield PrintedTable(f"How good the model is{ranking.setting}", cells, "model")
+    if run.has("reliability.csv"):
+        yield from model.parts(at_its_noise("reliability"), at_its_noise("by_coverage"), words)
+    yield from classes.parts(run, words, chief)
 
 
 def _chief(ranking: Ranking) -> str:
@@ -95,12 +136,13 @@ def _how_good(ranking: Ranking) -> str:
     )
     label = ranking.words.in_sentence(measure)
     rival = f" and {best} for the best, {ranking.label(ranking.best)}" if best != own else ""
-    return (
-        f"With {ranking.setting}, the sets of {ranking.label(chief)} hold the true class in "
+    clause = (
+        f"the sets of {ranking.label(chief)} hold the true class in "
         f"{in_prose('coverage', rows.coverage[chief])} of the rows, and have "
         f"{rows.mean_size[chief]:.2f} classes on average: their {label} is {own}, against "
-        f"{majority} with no learning{rival}."
+        f"{majority} with no learning{rival}"
     )
+    return sentence(begun_with(ranking.setting, clause))
 
 
 def _against_published(summary: pd.DataFrame, words: Glossary) -> Iterator[Part]:
@@ -113,7 +155,7 @@ def _against_published(summary: pd.DataFrame, words: Glossary) -> Iterator[Part]
     for ranking in Ranking.of_each_case(both, "predictor", "u65", words):
         ours, theirs = (ranking.cells(column, "u65") for column in ("u65", "published"))
         gaps = ranking.cells("difference", "u65").replace(r"^(?=\d)", "+", regex=True)
-        title = f"u65 (%): ours / the published one (the difference), with {ranking.setting}"
+        title = f"u65 (%): ours / the published one (the difference){ranking.setting}"
         yield ranking.printed(title, ours + " / " + theirs + " (" + gaps + ")", "versus_published")
 
 
@@ -127,8 +169,9 @@ class Arrangement(NamedTuple):
     markers: dict[str, dict[str, Any]]
 
 
-def _correctness(summary: pd.DataFrame, words: Glossary) -> Iterator[Part]:
-    """Yield the paper's figure, and the appendix's with the other predictors."""
+def _correctness(summary: pd.DataFrame, words: Glossary, is_papers: bool) -> Iterator[Part]:
+    """Yield the paper's figure, and the appendix's with the other predictors; or for other data,
+    one with all."""
     yield Heading("Where the sets have several classes")
     yield (
         "A point is one predictor on one data set. It lies above the diagonal if those sets hold "
@@ -137,12 +180,16 @@ def _correctness(summary: pd.DataFrame, words: Glossary) -> Iterator[Part]:
     )
     points = summary[summary[Y].notna()]
     in_appendix = points.predictor.isin(IN_APPENDIX) | points.predictor.str.contains("@")
-    for number, rows in (("7", points[~in_appendix]), ("F1", points[in_appendix])):
+    figures = {
+        ("fig7", "Fig. 7. "): points[~in_appendix],
+        ("figF1", "Fig. F1. "): points[in_appendix],
+    }
+    for (name, number), rows in (figures if is_papers else {("set_accuracy", ""): points}).items():
         layout = _layout(summary.dataset.unique(), rows.predictor.unique(), words)
         cases = product(summary.noise.unique(), rows[layout.panel].unique())
         for suffix, shown in style.pages(cases, layout.columns * ROWS_PER_FIGURE):
-            title = f"Fig. {number}. How often a set of several classes holds the true class"
-            yield Picture(title, f"fig{number}{suffix}", _figure(rows, shown, layout, words))
+            title = f"{number}How often a set of several classes holds the true class"
+            yield Picture(title, name + suffix, _figure(rows, shown, layout, words))
 
 
 def _layout(datasets: Sequence[str], predictors: Sequence[str], words: Glossary) -> Arrangement:
@@ -174,7 +221,8 @@ def _figure(
         for _, row in rows[(rows.noise == noise) & (rows[panel] == name)].iterrows():
             look: Any = markers.get(row[point], dot) | {"color": words.colour(row.predictor)}
             axes.plot(100 * row[X], 100 * row[Y], clip_on=False, **look)
-        style.entitle(axes, words.method(panel)(name), words.noise(noise))
+        labels = [words.noise(noise)] if words.speaks_of_noise else []
+        style.entitle(axes, words.method(panel)(name), *labels)
         axes.set(xlim=(0, 100), ylim=(min(50, 100 * rows[Y].min() - 5), 103))
     figure.supxlabel(words.with_unit(X))
     figure.supylabel(words.with_unit(Y))
