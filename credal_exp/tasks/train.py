@@ -31,7 +31,7 @@ MODELS = {
     "calibrated": "a pool of forests, kernel machines and linear models",
     "credal": "the paper's rule on a credal set",
 }
-SCORED = {"held_out": "held-out training rows", "new": "the new rows that have a label"}
+SCORED = {"held_out": "held-out rows", "new": "the new rows that have a label"}
 NOTHING_HELD_OUT = (
     "No training row could be held out, so the model is neither tuned nor calibrated, and nothing "
     "says how good it is, or which rows are unfamiliar to it."

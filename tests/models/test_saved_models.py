@@ -123,7 +123,7 @@ def test_a_saved_model_gives_the_bytes_of_the_direct_run(run, table, options):
     run(*predict, *learn, "out=direct")
     run("task=train", *learn, "out=model")
     Path("train.csv").unlink()
-    assert "Held-out training rows" in run(*predict, "task.from=model")
+    assert "Held-out rows" in run(*predict, "task.from=model")
     for name in ("predictions", "summary", "by_class", "label_next"):
         assert Path(f"out/{name}.csv").read_bytes() == Path(f"direct/{name}.csv").read_bytes()
 

@@ -488,7 +488,7 @@ def test_predict_says_how_well_it_will_do_on_new_groups(run, option):
     assert summary.held_out_u65 == pytest.approx(u65, abs=0.06)
     assert summary.held_out_coverage == pytest.approx(summary.new_coverage, abs=0.06)
     assert f"score a u65 of {100 * summary.new_u65:.2f}%" in printed
-    assert f"{100 * summary.held_out_u65:.2f}" in printed.split("Held-out training rows")[1][:80]
+    assert f"{100 * summary.held_out_u65:.2f}" in printed.split("Held-out rows")[1][:80]
     assert tables["by_class"].groupby("of").rows.sum().tolist() == [summary.held_out_rows, 1499]
 
 

@@ -18,7 +18,7 @@ from credal_exp.wording import count_of
 MEASURES = ["coverage", "mean_size", "u65"]
 # The rows that a run can score, by the prefix of their columns in its summary.
 SCORED = {
-    "held_out": "Held-out training rows",
+    "held_out": "Held-out rows",
     "new": "New rows that have a label",
     "labelled": "Labelled rows, cross-validated",
 }

@@ -27,6 +27,7 @@ from credal_exp.wording import count_of
 IN_APPENDIX = ("l1-ead", "ch0")
 X, Y = "ensemble_accuracy_on_sets", "set_accuracy"
 ROWS_PER_FIGURE = 4
+OF_THE_MODEL = ("coverage", "mean_size", "determinacy", "auc", "mean_cost", "no_learning_cost")
 PROBABILITIES = (
     "A predictor's probabilities are its members' mean, so predictors on one ensemble share them. "
     "Its bounds are those of its credal set. If it has none of its own, as a Bayes set, a "
@@ -113,10 +114,7 @@ def _own_model(run: Run, ranking: Ranking, words: Glossary) -> Iterator[Part]:
     hidden = model.ranking_and_cost(own, "")
     sentences = [what, _how_good(ranking), *hidden, classes.weakest(run, ranking, chief)]
     yield Opening(f"A model of {data_of(run)}", sentences)
-    wanted = dict.fromkeys(
-        [run.utility, "coverage", "mean_size", "determinacy", "auc", "mean_cost"]
-    )
-    measures = [name for name in wanted if name in rows]
+    measures = [name for name in dict.fromkeys([run.utility, *OF_THE_MODEL]) if name in rows]
     cells = words.cells(rows.loc[[chief, "majority"], measures].reset_index(), measures)
     yield PrintedTable(f"How good the model is{ranking.setting}", cells, "model")
     if run.has("reliability.csv"):
