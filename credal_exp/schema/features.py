@@ -4,6 +4,7 @@ import hashlib
 import math
 import unicodedata
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ import pandas as pd
 from credal_exp.credal.arrays import Floats
 from credal_exp.schema.dates import DATE, DateStyle
 from credal_exp.schema.labels import without_point_zero
-from credal_exp.schema.numbers import TEXT_GAPS, TRUTH_VALUES, is_gap, numbers, sample_of
+from credal_exp.schema.numbers import OTHER, TEXT_GAPS, TRUTH_VALUES, is_gap, numbers, sample_of
 from credal_exp.schema.table import as_text, is_typed, written
 
 NAMED_ROWS = 5  # a category with fewer is known by a checksum alone, so no model holds its text
@@ -24,7 +25,7 @@ MANY_WORDS = 0.1  # of a column's cells: fewer are taken for slips among its num
 class Feature:
     """What training showed of a column.
 
-    A `text` one is stored as `category_codes`, and a `date` one as days. `rare_share` of its cells
+    A `text` one is stored as its `codes`, and a `date` one as days. `rare_share` of its cells
     were none of the `categories`. If it `has_words`, its cells go along as text. `magnitudes` are
     the least and the greatest size of its numbers, 0 aside. `clocks` are its `clock_forms`.
     """
@@ -39,6 +40,44 @@ class Feature:
     dates: DateStyle = field(default_factory=DateStyle)
     rare_share: float = 0.0
     has_words: bool = False
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        """Each category's position."""
+        return {name: place for place, name in enumerate(self.categories)}
+
+    @cached_property
+    def _places_by_checksum(self) -> dict[str, dict[float, int]]:
+        """For each decimal mark of the categories, those that a checksum tells from all others."""
+        known, found = pd.Series(self.categories, dtype="str"), {}
+        for mark in OTHER:
+            distinct = pd.Series(_checksums(known, mark)).drop_duplicates(keep=False)
+            found[mark] = dict(zip(distinct, distinct.index, strict=True))
+        return found
+
+    def codes(self, cells: pd.Series, marks: tuple[str, str]) -> Floats:
+        """Return each cell's position among the categories, or a checksum below −1, or NaN for a
+        gap.
+
+        A cell matches as typed, or else by its value, or else by its plain spelling, where that
+        leaves one category. `marks` are the decimal marks of the cells and of the categories.
+        """
+        which, distinct = as_text(cells).array.factorize()
+        new = pd.Series(distinct, copy=False)
+        known = dict.fromkeys(TEXT_GAPS, np.nan) | self.places
+        codes = np.array([known.get(cell, -1) for cell in without_point_zero(new).tolist()], float)
+        if len(others := np.flatnonzero(codes < 0)):
+            places = self._places_by_checksum[marks[1]]
+            checksums = _checksums(new.iloc[others], marks[0]).tolist()
+            codes[others] = [places.get(checksum, checksum) for checksum in checksums]
+        return codes[which]
+
+    def as_it_is(self, cell: object) -> float | None:
+        """Return the value of a data frame's cell, unless it has to be read."""
+        if self.kind == "text" and not self.has_words:
+            return self.places.get(cell) if isinstance(cell, str) else None
+        is_number = isinstance(cell, float | int) and abs(cell) != math.inf
+        return cell if is_number and self.kind == "number" and not self.in_per_cent else None  # type: ignore[return-value]
 
     def strangeness(self, values: Floats) -> float:
         """Return by how many powers of ten the values' sizes are, at worst, beyond training's."""
@@ -108,24 +147,6 @@ def has_many_values(codes: Floats) -> bool:
 def plain_spelling(name: str) -> str:
     """Return a name without what typists vary: letter case, spacing and a final full stop."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
-
-
-def category_codes(cells: pd.Series, categories: tuple[str, ...], marks: tuple[str, str]) -> Floats:
-    """Return each cell's position among the categories, or a checksum below −1, or NaN for a gap.
-
-    A cell matches as typed, or else by its value, or else by its plain spelling, where that leaves
-    one category. `marks` are the decimal marks of the cells and of the categories.
-    """
-    which, distinct = as_text(cells).factorize()
-    new, known = (pd.Series(each, dtype="str") for each in (distinct, categories))
-    codes = pd.Index(known).get_indexer(without_point_zero(new)).astype(np.float64)
-    codes[new.isin(TEXT_GAPS) & (codes < 0)] = np.nan
-    if len(others := np.flatnonzero(codes < 0)):
-        checksums = _checksums(new[others], marks[0])
-        places = pd.Series(_checksums(known, marks[1])).drop_duplicates(keep=False)
-        found = pd.Series(checksums).map(dict(zip(places, places.index, strict=True)))
-        codes[others] = np.where(found.isna(), checksums, found)
-    return codes[which]
 
 
 def _checksums(text: pd.Series, mark: str) -> Floats:

@@ -12,14 +12,7 @@ import pyarrow.compute as pc
 
 from credal_exp.credal.arrays import Bools, Features, Floats
 from credal_exp.schema.dates import read_dates
-from credal_exp.schema.features import (
-    NAMED_ROWS,
-    Feature,
-    categories_of,
-    category_codes,
-    has_many_values,
-    kind_of,
-)
+from credal_exp.schema.features import NAMED_ROWS, Feature, categories_of, has_many_values, kind_of
 from credal_exp.schema.labels import without_point_zero
 from credal_exp.schema.numbers import (
     OTHER,
@@ -39,6 +32,7 @@ from credal_exp.wording import with_counts
 from credal_exp.words import WithText
 
 MARKS = {"point": ".", "comma": ",", None: None}
+FEW_ROWS = 100
 USUAL_SEPARATOR = {".": ",", ",": ";"}
 
 
@@ -102,7 +96,28 @@ class Schema:
 
         They follow training's conventions, unless most of them show others.
         """
+        if isinstance(X, pd.DataFrame) and (rows := self._of_few_rows(X)) is not None:
+            return rows
         table = _as_table(X)
+        return self.with_text(self._values(table), table)
+
+    def _of_few_rows(self, frame: pd.DataFrame) -> Features | None:
+        """Return `transform`, if the rows are so few that pandas' cost for each column would be
+        most of it. Only the columns whose cells need it are read."""
+        names = {str(name): place for place, name in enumerate(frame.columns.tolist())}
+        has_all = len(names) == frame.shape[1] and all(f.name in names for f in self.features_)
+        if not (has_all and 0 < len(frame) <= FEW_ROWS):
+            return None
+        cells = frame.to_numpy(object).T.tolist()
+        plain = [[*map(f.as_it_is, cells[names[f.name]])] for f in self.features_]
+        values = np.array(plain, np.float64).T
+        if not (rest := [j for j, column in enumerate(plain) if None in column]):
+            return values
+        table = Table.of("X", frame.iloc[:, [names[self.features_[j].name] for j in rest]])
+        values[:, rest] = self.only(rest)._values(table)
+        return self.with_text(values, table)
+
+    def _values(self, table: Table) -> Floats:
         columns = {
             table.find(feature.name, "feature column"): feature for feature in self.features_
         }
@@ -115,7 +130,7 @@ class Schema:
         for j, (column, feature) in enumerate(columns.items()):
             cells = table.cells[column]
             if feature.kind == "text":
-                values[:, j] = category_codes(cells, feature.categories, (mark, self.mark_ or "."))
+                values[:, j] = feature.codes(cells, (mark, self.mark_ or "."))
                 continue
             if feature.kind == "date":
                 values[:, j], _ = dates[column]
@@ -126,7 +141,7 @@ class Schema:
             _check_cells(
                 table, column, values[:, j], f"a {feature.kind}, as the training cells are"
             )
-        return self.with_text(values, table)
+        return values
 
     def with_text(self, values: Floats, table: Table) -> Features:
         """Return a table's rows, with the text of any columns that are read by their words."""
@@ -146,11 +161,12 @@ class Schema:
         return self.with_text(values[None], Table("a row", cells))
 
     def takes_as_it_is(self, X: Any) -> bool:
-        """Return whether a frame has just the features, as plain numbers, and needs no reading."""
-        if not isinstance(X, pd.DataFrame) or [*map(str, X)] != [f.name for f in self.features_]:
+        """Return whether a long frame has just the features, as plain numbers."""
+        if not isinstance(X, pd.DataFrame) or len(X) <= FEW_ROWS:
             return False
-        is_plain = all(kind.kind in "iuf" for kind in set(X.dtypes))
-        return is_plain and all(f.kind == "number" and not f.in_per_cent for f in self.features_)
+        is_plain = all(f.kind == "number" and not f.in_per_cent for f in self.features_)
+        are_numbers = all(kind.kind in "iuf" for kind in set(X.dtypes))
+        return is_plain and are_numbers and [*map(str, X)] == [f.name for f in self.features_]
 
     def only(self, columns: Sequence[int]) -> "Schema":
         """Return the schema of some of the features."""
@@ -161,10 +177,11 @@ class Schema:
     def unseen_categories(self, values: Floats) -> Iterator[str]:
         """Yield a sentence on the columns in which new rows have far more unknown categories than
         training had rare ones."""
-        counts = {}
-        for feature, codes in zip(self.features_, values.T, strict=True):
-            if feature.kind == "text" and np.sum(codes < 0) > 2 * feature.rare_share * len(codes):
-                counts[feature.name] = np.sum(codes < 0)
+        counts = {
+            feature.name: count
+            for feature, count in zip(self.features_, np.sum(values < 0, axis=0), strict=True)
+            if feature.kind == "text" and count > 2 * feature.rare_share * len(values)
+        }
         if counts:
             has_rare = any(f.rare_share for f in self.features_ if f.name in counts)
             how = f"never had, or had in fewer than {NAMED_ROWS} rows" if has_rare else "never had"
@@ -182,7 +199,7 @@ class Schema:
         """Return a training column's codes, and the fields of its feature."""
         cells, mark = table.cells[name], self.mark_ or "."
         categories = categories_of(cells, is_declared, mark)
-        codes = category_codes(cells, categories, (mark, mark))
+        codes = Feature(name, "text", categories).codes(cells, (mark, mark))
         return codes, {
             "categories": categories,
             "rare_share": float(np.mean(codes < 0)),
