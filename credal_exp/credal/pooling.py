@@ -7,9 +7,12 @@ probability `noise`, a class drawn evenly. Base rates and noise make a floor und
 probability.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from credal_exp.credal.arrays import Floats, Ints, kernel
@@ -118,16 +121,43 @@ def _likeliest(
     noises = LEAST_NOISE, MOST_NOISE if has_floors else LEAST_NOISE
     bounds = [(0, 20)] * E + [(-20, 20)] * K + [(0, int(has_floors))] * K + [noises]
     start = np.concatenate([prior, np.zeros(K), [min(0.05, noises[1])]])
-    options = {"maxfun": MOST_WORK // max(logs.size, 1 << 20)}
-    best = minimize(
-        loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options
-    ).x
+    best = _least(
+        loss_and_gradient, start, bounds, _scales(np.bincount(y, row_weights, K), E), logs.size
+    )
     weights, biases, rates, (noise,) = np.split(best, [E, E + K, E + 2 * K])
     floors = (1 - noise) * rates / (1 + rates.sum()) + noise / K
     p = _softmax((weights @ logs).reshape(n, 1, K) + biases)[rows, 0, y]
     likelihood = row_weights @ np.log((1 - floors.sum()) * p + floors[y])
     pooling = Pooling(weights, biases, floors, float(noise), smoothing, np.ones((1, E + 1)))
     return pooling, float(likelihood)
+
+
+def _scales(counts: NDArray[Any], n_forecasts: int) -> Floats:
+    """Return about the root of the loss's curvature in each parameter, from the classes' counts.
+    In those units the search takes up to ten times fewer steps."""
+    n, K = counts.sum() + 1, len(counts)
+    return np.sqrt([*[n / 10] * n_forecasts, *counts / 4 + 1, *256 * K * (counts + 1), 100 * n])
+
+
+def _least(
+    function: Callable[[Floats], tuple[float, Floats]],
+    start: Floats,
+    bounds: Any,
+    scales: Floats,
+    work: int,
+) -> Floats:
+    """Return where a function that also gives its gradient is least. A call takes so much work."""
+
+    def scaled(point: Floats) -> tuple[float, Floats]:
+        value, gradient = function(point / scales)
+        return value, gradient / scales
+
+    options = {"maxfun": MOST_WORK // max(work, 1 << 20), "maxcor": 30}
+    limits = np.multiply(bounds, scales[:, None])
+    found = minimize(
+        scaled, start * scales, jac=True, method="L-BFGS-B", bounds=limits, options=options
+    )
+    return np.clip(found.x / scales, *np.transpose(bounds))
 
 
 def without_noise(p: Floats, noise: float) -> Floats:

@@ -86,6 +86,11 @@ class FittedEnsemble(ABC):
         """Yield training rows, each with (M, K) members that never saw it, if fitting gave any."""
         return iter(())
 
+    def held_out_mean(self, rows: Ints) -> Floats:
+        """Return the (n, K) probabilities that some sorted training rows would get as new ones, or
+        NaN. Unlike `own_held_out`, their labels may have had a small part in those."""
+        return np.full((len(rows), self.shape[1]), np.nan)
+
     def counts(self, X: Features) -> Floats:
         """Return the (n, M, K) class counts of the leaves that the rows reach."""
         raise UserError("the cautious forest needs an ensemble of trees, as do any leaves' counts")
@@ -162,6 +167,9 @@ class Wrapped(FittedEnsemble):
 
     def own_held_out(self) -> Iterator[tuple[Ints, Floats]]:
         return self.ensemble.own_held_out()
+
+    def held_out_mean(self, rows: Ints) -> Floats:
+        return self.ensemble.held_out_mean(rows)
 
     def unseen(self, n_rows: int) -> Bools:
         return self.ensemble.unseen(n_rows)

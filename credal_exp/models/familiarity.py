@@ -13,7 +13,6 @@ import numpy as np
 from sklearn.utils import check_array
 
 from credal_exp.credal.arrays import Features, Floats, Ints
-from credal_exp.credal.distances import average
 from credal_exp.credal.entropy import entropy
 from credal_exp.ensembles.interface import FittedEnsemble
 from credal_exp.ensembles.nearness import Standardiser, distance_to_nearest, without_wild_cells
@@ -87,21 +86,15 @@ class LazyFamiliarity:
         for train, test in Splits(FOLDS, 0, dependence=links).folds(X, self.y):
             own = Standardiser.of(X[train])
             distances[test] = _distances(own, own(X[train]), X[test])
-        known, doubts = ~np.isnan(distances) & self.sample.is_random, self._doubts()
-        has_doubts = known & ~np.isnan(doubts)
+        known = ~np.isnan(distances) & self.sample.is_random
+        means = self.members.held_out_mean(self.sample.rows)
+        doubts, has_doubts = entropy(np.nan_to_num(means)), known & ~np.isnan(means[:, 0])
         known, standardiser = has_doubts if has_doubts.any() else known, Standardiser.of(X)
         ranks = np.sort(distances[known]), np.sort(doubts[has_doubts])
         unjoined = Familiarity(
             self.encode, standardiser, standardiser(X), *ranks, scores=np.empty(0)
         )
         return replace(unjoined, scores=np.sort(unjoined._scores(distances[known], doubts[known])))
-
-    def _doubts(self) -> Floats:
-        doubts = np.full(len(self.y), np.nan)
-        for rows, members in self.members.own_held_out():
-            _, ours, theirs = np.intersect1d(self.sample.rows, rows, return_indices=True)
-            doubts[ours] = entropy(average(members))[theirs]
-        return doubts
 
 
 def _distances(standardiser: Standardiser, rows: Features, X: Features) -> Floats:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 
 from credal_exp.credal.arrays import Features, Floats, Ints
+from credal_exp.credal.distances import average
 from credal_exp.credal.pooling import Pooling, adds_to, fit_pooling
 from credal_exp.ensembles.forest.compiled import tree_seeds
 from credal_exp.ensembles.interface import Abilities, Ensemble, FittedEnsemble
@@ -164,6 +165,15 @@ class FittedPool(FittedEnsemble):
     def own_held_out(self) -> Iterator[tuple[Ints, Floats]]:
         if self.evidence is not None:
             yield from self.evidence.held_out(self.values_per_call // math.prod(self.shape) + 1)
+
+    def held_out_mean(self, rows: Ints) -> Floats:
+        means = super().held_out_mean(rows)
+        if self.evidence is not None:
+            _, ours, theirs = np.intersect1d(rows, self.evidence.sample.rows, return_indices=True)
+            for block in self.row_blocks(len(ours)):
+                members = self.pooling.members(self.evidence.forecasts[theirs[block]])
+                means[ours[block]] = average(members)
+        return means
 
 
 @dataclass(frozen=True, eq=False)
