@@ -28,7 +28,7 @@ TrainTest = tuple[Ints, Ints]
 INNER_FOLDS = 10
 CALIBRATION_SHARE = 0.25
 FEW_FOLDS, ENOUGH_ROWS = 5, 5000
-FEW_COPIES = 0.1  # of each class: a fit can do without so many
+FEW_COPIES = 0.2  # of each class: a fit can do without so many
 EXTRA_SHARE = 0.25  # of a sample's size: at most so many rows are added for rare classes
 
 

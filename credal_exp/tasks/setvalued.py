@@ -109,7 +109,7 @@ class SetValued(DecisionOptions, FoldTask):
         names, blind = list(first), [name for name, each in first.items() if not sees_costs(each)]
 
         orders = {data: grade_order(settings.ordered, data.labels) for data in datasets}
-        chief = names.index("calibrated") if is_users else None
+        chief = names.index("calibrated") if is_users and "calibrated" in names else None
 
         def arguments(data: Dataset) -> tuple[list[Predictor], Costs | None, int | None]:
             graded = [each.graded(orders[data]) for each in predictors[costs[data]].values()]

@@ -18,7 +18,8 @@ SECTIONS = {
         *(forests.forests, forests.threads, forests.boosted_trees, own_tables.own_tables),
         *(paper.protocols, paper.tuning, paper.workers),
         *(library.representatives, library.credal_sets, library.estimators),
-        *(library.prediction, library.slides, commands.tasks, commands.large_files),
+        *(library.prediction, library.one_row, library.after_training, library.slides),
+        *(commands.tasks, commands.large_files),
         shapes.awkward_shapes,
     )
 }

@@ -22,7 +22,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 import credal_exp as ce
 from scripts.bench import alternatives
-from scripts.bench.measure import Line, cost, cpu_seconds, per_row
+from scripts.bench.measure import Cost, Line, cost, cpu_seconds, per_row, side_by_side
 
 OURS_TOO = 1 / 1.2  # where we call the alternative ourselves
 
@@ -226,6 +226,53 @@ def prediction(_: Path) -> Iterator[Line]:
     yield Line(
         "a frame with text and gaps, 100,000 × 20, M = 10", ours, "a pipeline to intelex", theirs
     )
+
+
+def one_row(_: Path) -> Iterator[Line]:
+    """A data frame's row, as a service would get it. LightGBM needs its text as categories."""
+    from lightgbm import LGBMClassifier
+
+    for n_numbers, n_texts in ((32, 0), (24, 8), (0, 100)):
+        X, y = table(2000, n_numbers + n_texts, 3)
+        frame = pd.DataFrame(X).add_prefix("x")
+        texts = list(frame)[n_numbers:]
+        frame[texts] = "level " + frame[texts].clip(-2, 2).round().astype("str")
+        row, types = frame[:1], dict.fromkeys(texts, "category")
+        pool = ce.CalibratedSetClassifier(random_state=0).fit(frame, y)
+        trees = LGBMClassifier(n_jobs=1, verbose=-1).fit(frame.astype(types), y)
+        ours, theirs = side_by_side(
+            partial(pool.predict_set, row),
+            lambda trees=trees, row=row, types=types: trees.predict_proba(row.astype(types)),
+        )
+        what = f"`predict_set`, {n_numbers} numbers and {n_texts} categories"
+        yield Line(what, Cost(ours), "LightGBM", theirs)
+
+
+def after_training(_: Path) -> Iterator[Line]:
+    """What a fitted pool can do, against fitting it."""
+    for n, P, K in ((1000, 20, 3), (10_000, 20, 3), (2000, 20, 200)):
+        X, y = table(2 * n, P, K)
+        yield from _after_training(X[:n], y[:n], X[n:], y[n:], f"{n:,} × {P}, K = {K}")
+
+
+def _after_training(X, y, new, labels, size: str) -> Iterator[Line]:
+    pool, cut = ce.CalibratedSetClassifier(random_state=0), 3 * len(y) // 4
+    clone(pool).fit(X[:100], y[:100] % 3).predict_frame(new[:9])  # it compiles
+    fit = cpu_seconds(partial(pool.fit, X, y), budget=0)
+
+    def explanations():  # as task.explain has them
+        clone(pool).fit(X[:cut], y[:cut]).importance(X[cut:], y[cut:])
+        pool.explain(new)
+
+    for what, call, target in (
+        ("the first `unfamiliarity`", partial(pool.unfamiliarity, new[:100]), 2),
+        ("the first `held_out_scores_`", lambda: pool.held_out_scores_, 0),
+        ("`deciding`", partial(pool.deciding, utility="u80"), 10),
+        ("`calibrated_on` as many rows", partial(pool.calibrated_on, new, labels), 2),
+        ("explanations of as many rows", explanations, 0.5),
+        ("a fit with weights", partial(clone(pool).fit, X, y, sample_weight=1 + y % 2), 0),
+    ):
+        yield Line(f"{what}, {size}", Cost(cpu_seconds(call, budget=0)), "the fit", fit, target)
 
 
 def slides(_: Path) -> Iterator[Line]:

@@ -90,7 +90,7 @@ def test_a_sweep_ends_with_one_summary_a_plot_and_paired_tests(run):
     printed = run("-m", *preset("noise: 0.1\n"), THREE, "ensemble.min_samples_leaf=20,1", *FAST)
     jobs = [pd.read_csv(f"out/{job}/summary.csv") for job in range(2)]
     summary = load_run("out")["summary"]
-    assert summary.pop("ensemble.min_samples_leaf").tolist() == [20] * 12 + [1] * 12
+    assert summary.pop("ensemble.min_samples_leaf").tolist() == [20] * 15 + [1] * 15
     pd.testing.assert_frame_equal(summary, pd.concat(jobs, ignore_index=True), check_dtype=False)
     large, small = (job.query("predictor == 'ndc'").u65 for job in jobs)
     assert f"{100 * small.mean():.2f}" in printed.split("on average over 3 data sets")[1]
@@ -142,7 +142,7 @@ def test_any_runs_can_be_compared_and_are_never_written_to(run, command):
     tables = load_run("out")
     assert list(tables["summary"].columns[:2]) == ["rule", "dataset"]
     pairs = tables["tests"][["method", "versus"]].to_numpy().tolist()
-    assert pairs == [["ndc", "ndc"], ["crf", "crf"], ["ch0", "ch0"], ["kl-ead", "kl-max"]]
+    assert pairs == [*([name] * 2 for name in ("top", "ndc", "crf", "ch0")), ["kl-ead", "kl-max"]]
     assert (tables["tests"].eval("wins + losses") <= 2).all()
     for out in ("a", "b/inside"):
         assert "never writes into" in command("task=compare", "task.runs=[a,b]", f"out={out}").err

@@ -504,7 +504,7 @@ def test_in_python_too_one_group_is_refused_and_a_row_without_one_stands_alone()
         sets(["ward 7"] * 120)
 
 
-@pytest.mark.parametrize(("copied", "allowed"), [([0, 10], True), ([0, 1], False)])
+@pytest.mark.parametrize(("copied", "allowed"), [([0, 1, 10, 11], True), ([0, 1, 2], False)])
 def test_out_of_bag_needs_few_copies_in_every_class(copied, allowed):
     rows = np.array([*range(20), *copied])
     splits = Splits(dependence=Dependence(copies=rows))
