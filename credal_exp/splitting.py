@@ -47,11 +47,11 @@ class Dependence:
         """Return the weights, which are 1 by default."""
         return np.ones(n_rows) if self.weights is None else self.weights
 
-    def part(self, rows: Ints | slice) -> "Dependence":
+    def part(self, rows: Ints | slice) -> Dependence:
         """Return the dependence of some of the rows."""
         return Dependence(*(None if each is None else each[rows] for each in vars(self).values()))
 
-    def with_copies(self, X: Features, y: Ints) -> "Dependence":
+    def with_copies(self, X: Features, y: Ints) -> Dependence:
         """Return it with the rows' copies. A fit that splits nothing has not looked for any."""
         return replace(self, copies=copies_in(X, y)) if self.copies is None else self
 
@@ -113,7 +113,7 @@ class Splits:
     dependence: Dependence = INDEPENDENT
     stratify: bool = False
 
-    def part(self, rows: Ints) -> "Splits":
+    def part(self, rows: Ints) -> Splits:
         """Return the splits of some of the rows."""
         return replace(self, dependence=self.dependence.part(rows))
 

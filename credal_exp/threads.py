@@ -10,15 +10,13 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache, partial
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any
 
 from joblib import effective_n_jobs
 from threadpoolctl import ThreadpoolController
 
 from credal_exp.credal.arrays import map_row_blocks
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Counts = dict[str, tuple[int, int]]  # for each kind of piece: how many are finished, of how many
 
 _THREADS: ContextVar[int] = ContextVar("threads", default=1)
@@ -38,7 +36,7 @@ def counting(counts: Counts) -> AbstractContextManager[None]:
     return _setting(_COUNTS, counts)
 
 
-def counted(items: Sequence[Item], kind: str) -> Iterator[Item]:
+def counted[Item](items: Sequence[Item], kind: str) -> Iterator[Item]:
     """Yield the items, and count them, unless a loop around this one counts the same kind."""
     counts = _COUNTS.get()
     if counts is None or kind in counts or len(items) < 2:
@@ -52,7 +50,7 @@ def counted(items: Sequence[Item], kind: str) -> Iterator[Item]:
         del counts[kind]
 
 
-def mapped(
+def mapped[Item, Result](
     function: Callable[[Item], Result], items: Sequence[Item], kind: str = "blocks"
 ) -> Iterator[Result]:
     """Yield the results, in order, and count them."""
@@ -99,7 +97,7 @@ def one_openmp_thread() -> AbstractContextManager[object]:
     return _libraries().limit(limits=1, user_api="openmp")
 
 
-def _in_threads(
+def _in_threads[Item, Result](
     function: Callable[[Item], Result], items: Sequence[Item], threads: int
 ) -> Iterator[Result]:
     """Run only a little ahead, so that few results wait in memory and Ctrl-C waits for few."""

@@ -45,7 +45,7 @@ class WithText:
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def __getitem__(self, rows: Any) -> "WithText":
+    def __getitem__(self, rows: Any) -> WithText:
         if isinstance(rows, slice):
             return WithText(self.numbers[rows], self.text[rows])
         return WithText(self.numbers[rows], self.text.take(np.arange(len(self))[rows]))
@@ -53,7 +53,7 @@ class WithText:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.numbers, dtype, copy=copy)
 
-    def copy(self) -> "WithText":
+    def copy(self) -> WithText:
         """Return rows whose numbers may be changed."""
         return WithText(self.numbers.copy(), self.text)
 

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterator, Mapping
 from inspect import get_annotations
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -17,7 +17,6 @@ from credal_exp.options.own_methods import is_own
 from credal_exp.options.shared import BACKENDS, Settings
 from credal_exp.tasks import PROTOCOLS
 
-Checked = TypeVar("Checked", bound=Options)
 INDENT, WIDTH = 36, 100
 
 
@@ -76,7 +75,9 @@ def checked(config: dict[str, Any]) -> tuple[Options, Settings]:
     return task, _checked(Settings, shared | groups, "")
 
 
-def _checked(model: type[Checked], values: dict[str, Any], prefix: str) -> Checked:
+def _checked[Checked: Options](
+    model: type[Checked], values: dict[str, Any], prefix: str
+) -> Checked:
     try:
         return model(**values)
     except ValidationError as error:

@@ -149,7 +149,7 @@ class Rebuild:
         try:
             with draft_of(stored.folder) as draft:
                 _report(stored, draft, self.out, self.settings.n_jobs, say)
-        except (UserError, OSError):
+        except UserError, OSError:
             raise
         except Exception as error:  # a damaged file can trip the report anywhere
             raise UserError(f"the run in {stored.folder} is damaged: {error!r}") from error

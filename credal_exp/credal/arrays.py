@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -12,12 +12,11 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
 Features = Any  # an (n, P) array, or a table or sparse matrix that the members take
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 BLOCK_VALUES = 1 << 18  # 2 MB: temporaries stay in the processor's cache
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile `function` on first use, and keep its machine code on disk.
 
     Numba notices changes only in the kernel's own file, so kernels that call each other must
@@ -29,7 +28,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a part of a kernel into its callers. It must create no array and no list.
 
     Numba then need not count references to arrays, which can take longer than a short loop does.

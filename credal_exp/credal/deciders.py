@@ -60,7 +60,7 @@ class Decider(ABC):
         """The order in which its sets are ranges, if there is one."""
         return getattr(self, "order", None)
 
-    def graded(self: Any, order: Order) -> "Decider":
+    def graded(self: Any, order: Order) -> Decider:
         """Return the decider whose sets are ranges in this order."""
         return replace(self, order=order)
 
@@ -76,7 +76,7 @@ class Decider(ABC):
         """Return whether deciding does, and must therefore be left to one thread."""
         return False
 
-    def with_noise(self, noise: float) -> "Decider":
+    def with_noise(self, noise: float) -> Decider:
         """Return the decider for members of which this share stands for random labels."""
         return self
 
@@ -199,12 +199,12 @@ class HeldOutSets(NamedTuple):
     groups: Ints
 
     @classmethod
-    def of(cls, p: Floats, sets: Bools, y: Ints, weights: Floats | None = None) -> "HeldOutSets":
+    def of(cls, p: Floats, sets: Bools, y: Ints, weights: Floats | None = None) -> HeldOutSets:
         """Return independent rows."""
         return cls(p, sets, y, np.ones(len(y)) if weights is None else weights, np.full(len(y), -1))
 
     @classmethod
-    def joined(cls, batches: Iterable["HeldOutSets"], n_classes: int) -> "HeldOutSets":
+    def joined(cls, batches: Iterable[HeldOutSets], n_classes: int) -> HeldOutSets:
         """Return any number of batches as one."""
         shape = 0, n_classes
         none = cls.of(np.empty(shape), np.empty(shape, bool), np.empty(0, np.intp))
@@ -232,18 +232,18 @@ class HeldOut(NamedTuple):
         weights: Floats | None = None,
         groups: Ints | None = None,
         fold_weight: float = 1,
-    ) -> "HeldOut":
+    ) -> HeldOut:
         """Return rows that by default weigh 1, and are independent."""
         weights = np.ones(len(y)) if weights is None else weights
         groups = np.full(len(y), -1) if groups is None else groups
         return cls(members, y, weights, groups, weights / fold_weight)
 
     @classmethod
-    def joined(cls, batches: Iterable[Sequence[Any]]) -> "HeldOut":
+    def joined(cls, batches: Iterable[Sequence[Any]]) -> HeldOut:
         """Return batches of rows as one."""
         return cls._make(map(concatenated, zip(*batches, strict=True)))
 
-    def part(self, rows: Bools) -> "HeldOut":
+    def part(self, rows: Bools) -> HeldOut:
         """Return some of the rows."""
         return HeldOut._make(each[rows] for each in self)
 
@@ -272,7 +272,7 @@ class UnfittedDecider(ABC):
 
     is_guarantee: ClassVar[bool] = False  # then nothing else may have been fitted on its rows
 
-    def graded(self, order: Order) -> "UnfittedDecider":
+    def graded(self, order: Order) -> UnfittedDecider:
         """Return `Decider.graded`."""
         return replace(self, rule=replace(self.rule, order=order))
 

@@ -45,11 +45,11 @@ class Hull(CredalSet):
         least = blockwise(lambda points: entropy(points).min(axis=1), self.points)
         return least, np.maximum(least, blockwise(greatest_entropy_on_hulls, self.points))
 
-    def nearest(self, count: int) -> "Hull":
+    def nearest(self, count: int) -> Hull:
         """Return the hull of the first point, p*, and of the `count` points after it."""
         return Hull(np.ascontiguousarray(self.points[:, : count + 1]), self.mean)
 
-    def shrunk(self, epsilon: float) -> "Hull":
+    def shrunk(self, epsilon: float) -> Hull:
         """Return this hull, scaled by `epsilon` towards its first point (Proposition 4)."""
         points = epsilon * self.points
         points += (1 - epsilon) * self.points[:, :1]
@@ -281,7 +281,7 @@ class WithExtras:
     def shape(self) -> tuple[int, ...]:
         return self.members.shape
 
-    def __getitem__(self, rows: Any) -> "WithExtras":
+    def __getitem__(self, rows: Any) -> WithExtras:
         return WithExtras(self.members[rows], {k: v[rows] for k, v in self.extras.items()})
 
 
@@ -314,7 +314,7 @@ class CentredMembers:
         distance: Distance,
         weights: Floats | None = None,
         costs: Costs | None = None,
-    ) -> "CentredMembers":
+    ) -> CentredMembers:
         """Return what an ensemble has given, centred."""
         if isinstance(outputs, WithExtras):
             return cls(outputs.members, distance, weights, costs, outputs.extras)

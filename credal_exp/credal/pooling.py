@@ -57,7 +57,7 @@ class Pooling:
         floors = np.minimum(factors[:, -1:], 1 / self.floors.sum()) * self.floors
         return _centred(_softmax(logits), (1 - floors.sum(axis=1)).clip(0), floors)
 
-    def with_members(self, n_members: int, seed: int) -> "Pooling":
+    def with_members(self, n_members: int, seed: int) -> Pooling:
         """Return the pooling with members whose factors are drawn at random, around 1."""
         shares = (self.weights + 1e-9) / (self.weights + 1e-9).sum()
         draws = np.random.default_rng(seed).gamma(

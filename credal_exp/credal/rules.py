@@ -98,7 +98,7 @@ class Rule(ABC):
         """Return whether it has such a level. A user's function may have any."""
         return 0 <= level <= 1 or self.users_function is not None
 
-    def fitted_on(self: Any, outputs: Outputs, y: Ints) -> "Rule":
+    def fitted_on(self: Any, outputs: Outputs, y: Ints) -> Rule:
         """Return the rule, with its user's function fitted."""
         return replace(self, function=self.function.fitted_on(self.centred(outputs), y))
 
@@ -151,7 +151,8 @@ class CredalRule(Rule):
             return super().path_of(centred, levels)
         # The paper's rules need one pass for all levels.
         kept, admissible = kept_members(levels, centred.members.shape[1]), self.name == "ead"
-        ranks = centred.hull.entry_ranks(self.costs, self.ties == "break", admissible, kept.min())
+        fewest = int(kept.min())
+        ranks = centred.hull.entry_ranks(self.costs, self.ties == "break", admissible, fewest)
         return ranks[:, None] <= kept[:, None]
 
 

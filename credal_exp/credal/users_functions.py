@@ -6,13 +6,11 @@ from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from credal_exp.credal.arrays import Ints
 from credal_exp.credal.hulls import EXTRAS, CentredMembers
 from credal_exp.errors import blamed_on
-
-Answer = TypeVar("Answer")
 
 ON_REQUEST: dict[str, Callable[[CentredMembers], Any]] = {
     "representative": lambda centred: centred.centre,
@@ -30,7 +28,7 @@ class UsersFunction:
     fitted: Any = None
 
     @classmethod
-    def of(cls, given: Any) -> "UsersFunction":
+    def of(cls, given: Any) -> UsersFunction:
         """Wrap a function, a callable object, or a class of those."""
         return cls(given() if inspect.isclass(given) else given)
 
@@ -47,14 +45,14 @@ class UsersFunction:
     def needs_fit(self) -> bool:
         return self.fitted is None and hasattr(inspect.unwrap(self.given), "fit")
 
-    def fitted_on(self, centred: CentredMembers, y: Ints) -> "UsersFunction":
+    def fitted_on(self, centred: CentredMembers, y: Ints) -> UsersFunction:
         """Return it, fitted on held-out members and their classes."""
         with blamed_on(self.given):
             fitted = deepcopy(inspect.unwrap(self.given))
             fitted.fit(centred.members.copy(), y.copy(), **_arguments(self._of_fit, centred))
         return replace(self, fitted=fitted)
 
-    def __call__(
+    def __call__[Answer](
         self, centred: CentredMembers, check: Callable[[Any], Answer], alpha: float | None = None
     ) -> Answer:
         """Return its answer for some rows, after a `check`. It may change what it is given."""

@@ -92,7 +92,7 @@ class Dataset:
         """Return what makes plain numbers of the features. The paper's sets need nothing."""
         return None if self.is_papers else encoder_of(self.schema.features_)
 
-    def shuffled(self, seed: int) -> "Dataset":
+    def shuffled(self, seed: int) -> Dataset:
         """Return the rows in random order. The authors' files are shuffled already."""
         if self.source == "authors":
             return self

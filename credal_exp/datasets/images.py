@@ -43,7 +43,7 @@ class Images(NamedTuple):
     pixels: NDArray[np.uint8]
     y: Ints
 
-    def part(self, rows: slice) -> "Images":
+    def part(self, rows: slice) -> Images:
         """Return some of the images."""
         return self._replace(pixels=self.pixels[rows], y=self.y[rows])
 

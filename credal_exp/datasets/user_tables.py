@@ -58,6 +58,9 @@ def to_dataset(
         (table.rows(others), np.flatnonzero(others)) if n_unlabelled and purpose.predicts else None
     )
     weights = _weights(table, reading.weight, labelled, reading)
+    if reading.weight and labelled.any() and not weights.any():
+        problem = "is zero, as all weights are, so no row would count"
+        raise table.fault(table.find(reading.weight), labelled, problem)
     labelled = weights > 0
     classes = classes_among(labels[labelled].unique())
     is_trusted = target in {*map(table.look_up, reading.categorical), *table.nominal}
@@ -232,7 +235,6 @@ def _weights(table: Table, name: str | None, labelled: Bools, reading: ReadOptio
         "is a date, not a weight": np.full(len(own), schema.features_[0].kind == "date"),
         "is a gap, but every row with a label needs a weight": np.isnan(own),
         "is negative, but a weight must be at least 0": own < 0,
-        "is zero, as all weights are, so no row would count": np.full(len(own), not own.any()),
     }
     for problem, rows in problems.items():
         if rows.any():
@@ -325,7 +327,9 @@ def with_test_rows(data: Dataset, path: Path, reading: ReadOptions) -> tuple[Dat
     if reading.weight:
         new.table.find(reading.weight, "weight column")
     if new.labels is None or not (labelled := new.weights > 0).any():
-        raise UserError(f"test={path} has no labels in the target column, so it cannot be scored")
+        raise UserError(
+            f"test={path} has no labels in the target column, or no weight, to be scored by"
+        )
     labels = new.labels[labelled]
     classes = classes_among([*data.labels, *labels[class_codes(labels, data.labels) < 0]])
     X, n = stacked(data.X, new.X[labelled]), len(data.y)

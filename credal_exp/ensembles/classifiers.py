@@ -30,7 +30,7 @@ class FittedClassifier:
     n_classes: int
 
     @classmethod
-    def of(cls, classifier: Any, classes: NDArray[Any]) -> "FittedClassifier":
+    def of(cls, classifier: Any, classes: NDArray[Any]) -> FittedClassifier:
         """Wrap a fitted classifier whose labels are among the sorted `classes`."""
         return cls(classifier, np.searchsorted(classes, classifier.classes_), len(classes))
 
@@ -152,7 +152,7 @@ class ScikitEnsemble(ClassifierList):
     parent: Any = None
 
     @classmethod
-    def of(cls, fitted: FittedClassifier) -> "ScikitEnsemble":
+    def of(cls, fitted: FittedClassifier) -> ScikitEnsemble:
         """Wrap a fitted ensemble, whose members know classes by their position."""
         members = [
             FittedClassifier(each, fitted.places[each.classes_.astype(np.intp)], fitted.n_classes)
@@ -187,7 +187,7 @@ class OwnMembers(FittedEnsemble):
     n_members: int
 
     @classmethod
-    def of(cls, classifier: FittedClassifier, X: Features) -> "OwnMembers":
+    def of(cls, classifier: FittedClassifier, X: Features) -> OwnMembers:
         """Wrap a classifier, and count its members on a row of `X`."""
         return cls(
             classifier, classifier.output("predict_members", rows_of(X, slice(1)), 3).shape[1]

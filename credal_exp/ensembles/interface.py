@@ -41,7 +41,7 @@ class Ensemble(ABC):
     @abstractmethod
     def grow(
         self, X: Features, y: Ints, classes: NDArray[Any], dependence: Dependence = INDEPENDENT
-    ) -> "FittedEnsemble":
+    ) -> FittedEnsemble:
         """Return members for checked features and the labels `classes[y]`, and stay as it is."""
 
 
@@ -78,7 +78,7 @@ class FittedEnsemble(ABC):
         """Return the numbers that fitting found."""
         return {}
 
-    def denoised(self) -> "FittedEnsemble":
+    def denoised(self) -> FittedEnsemble:
         """Return the ensemble with an estimate of its `noise`, if it can make one."""
         return self
 

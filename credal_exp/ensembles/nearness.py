@@ -26,7 +26,7 @@ class Standardiser:
     scale: Floats
 
     @classmethod
-    def of(cls, X: Features) -> "Standardiser":
+    def of(cls, X: Features) -> Standardiser:
         """Return the standardiser of some rows."""
         if issparse(X):
             X = csr_array(X, dtype=np.float64)

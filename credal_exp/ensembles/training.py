@@ -50,26 +50,26 @@ class Training:
         return encode
 
     @cached_property
-    def encoded(self) -> "Training":
+    def encoded(self) -> Training:
         """These rows, encoded."""
         return replace(self, X=self.encode(self.X), encoder=None)
 
     @property
-    def for_folds(self) -> "Training":
+    def for_folds(self) -> Training:
         """These rows, encoded if their folds may share the encoding."""
         return self.encoded if self.splits.dependence.are_independent else self
 
-    def part(self, rows: Ints) -> "Training":
+    def part(self, rows: Ints) -> Training:
         """Return some of the rows."""
         return replace(self, X=rows_of(self.X, rows), y=self.y[rows], splits=self.splits.part(rows))
 
-    def given(self, dependence: Dependence) -> "Training":
+    def given(self, dependence: Dependence) -> Training:
         """Return the rows, with splits that respect this dependence."""
         return replace(self, splits=replace(self.splits, dependence=dependence))
 
     def held_out(
         self, source: str, extras: Collection[str] = ()
-    ) -> tuple["Training", Iterator[HeldOut]]:
+    ) -> tuple[Training, Iterator[HeldOut]]:
         """Return the rows whose ensemble is to predict, and members of rows that they never saw.
 
         Those come from inner folds (`cv`), from out of bag (`oob`), from rows that are kept from
@@ -108,7 +108,7 @@ class Training:
 
     def _split(
         self, train: Ints, test: Ints, extras: Collection[str]
-    ) -> tuple["Training", Iterator[HeldOut]]:
+    ) -> tuple[Training, Iterator[HeldOut]]:
         part, rest = self.part(train), self.part(test)
         return part, validation(part.fitted, rest.X, rest.y, rest.splits.dependence, extras)
 
@@ -147,7 +147,7 @@ def out_of_bag(
     Those members are repeated until they are as many as the ensemble's. So a level means to any
     rule about what it will on new rows, with no correction that would suit only some rules.
     """
-    unseen = fitted.unseen(places.max() + 1)
+    unseen = fitted.unseen(int(places.max()) + 1)
     if not unseen.any():
         raise ValueError("no row is out of bag: that needs bootstrap=True, and more than 1 sample")
     usable = np.flatnonzero(np.count_nonzero(unseen, axis=1)[places])

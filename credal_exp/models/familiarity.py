@@ -69,7 +69,7 @@ class LazyFamiliarity:
     members: FittedEnsemble
 
     @classmethod
-    def of(cls, training: Training, members: FittedEnsemble) -> "LazyFamiliarity":
+    def of(cls, training: Training, members: FittedEnsemble) -> LazyFamiliarity:
         """Keep a sample of the rows that `members` were fitted on."""
         sample = sample_of(training.y, SAMPLE_ROWS)
         own, encode = training.part(sample.rows), members.embedding or training.encode

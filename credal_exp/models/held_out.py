@@ -48,7 +48,7 @@ class HeldOutScores:
     holds_rows: bool = False
 
     @classmethod
-    def of(cls, model: Model, predictor: Predictor, rows: Training, seed: Any) -> "HeldOutScores":
+    def of(cls, model: Model, predictor: Predictor, rows: Training, seed: Any) -> HeldOutScores:
         """Return the sets that fitting gave, or else those of the ensemble's own held-out members,
         or else of cross-validation. Frozen members may have seen any row, and get none."""
         abilities, none = rows.ensemble.abilities, HeldOutSets.joined([], len(rows.classes))

@@ -44,7 +44,7 @@ class OnOwnEnsemble:
     choose: Callable[[Ensemble, Any], Ensemble]
     denoise: bool = False
 
-    def graded(self, order: Order) -> "OnOwnEnsemble":
+    def graded(self, order: Order) -> OnOwnEnsemble:
         """Return `Decider.graded`."""
         return replace(self, decider=self.decider.graded(order))
 

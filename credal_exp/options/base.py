@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from credal_exp.credal.checks import check_choice
 
-Item = TypeVar("Item")
+Item = TypeVar("Item")  # a `type` statement would hide the aliases' parts from `text_options`
 
 AS_TYPED = "as typed"  # marks what Hydra's grammar would reject or misread: paths, names and notes
 

@@ -44,7 +44,7 @@ class Ranking:
         words: Glossary,
         paired: pd.DataFrame | None = None,
         against: str | None = None,
-    ) -> list["Ranking"]:
+    ) -> list[Ranking]:
         """Return the rankings of a run's summary."""
         keys = [key for key in ("noise", "distance") if key in summary]
         tests = {} if paired is None else dict(iter(paired.groupby(keys)))

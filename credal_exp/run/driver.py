@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from contextlib import closing
 from functools import partial
-from typing import TypeVar
 
 from tqdm import tqdm
 
@@ -15,7 +14,6 @@ from credal_exp.run.units import Unit
 from credal_exp.run.workers import Backend
 from credal_exp.threads import Counts, counting
 
-Result = TypeVar("Result")
 Say = Callable[[str], None]
 
 BAR = "{percentage:3.0f}%|{bar}| {desc}{elapsed} gone, {remaining} left"
@@ -24,7 +22,7 @@ TICK = 0.25  # seconds
 _shown = partial(tqdm, smoothing=0, miniters=0, leave=False, disable=None)  # only on a terminal
 
 
-def watched(title: str, compute: Callable[[], Result]) -> Result:
+def watched[Result](title: str, compute: Callable[[], Result]) -> Result:
     """Return `compute()`, and on a terminal show how far it has come, once it has taken a second.
 
     Python sees Ctrl-C only between calls of compiled code, so the work goes to another thread.

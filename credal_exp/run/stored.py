@@ -35,7 +35,7 @@ class Run:
     record: dict[str, Any]
 
     @classmethod
-    def open(cls, folder: Path) -> "Run":
+    def open(cls, folder: Path) -> Run:
         """Return the run that is stored in `folder`."""
         record = stored_record(folder)
         if not record:
@@ -166,7 +166,7 @@ def stored_record(folder: Path) -> dict[str, Any]:
     """Return the folder's `run.json`, or nothing if it has none that a run wrote."""
     try:
         record = json.loads((folder / RECORD).read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
     match record:
         case {"format": int(), "config": {"task": {"name": str()}}, "files": dict()}:

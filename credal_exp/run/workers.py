@@ -29,7 +29,7 @@ from credal_exp.errors import UserError
 from credal_exp.run.launching import prepare_workers
 from credal_exp.run.units import Unit
 
-Finished = Generator[tuple[int, Arrays], None, None]
+Finished = Generator[tuple[int, Arrays]]
 Backend = Callable[[Mapping[int, Unit]], Finished]
 
 

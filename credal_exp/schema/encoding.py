@@ -38,7 +38,7 @@ class Rescaling:
     exponents: Ints
 
     @classmethod
-    def of(cls, X: Floats) -> "Rescaling":
+    def of(cls, X: Floats) -> Rescaling:
         """Return the rescaling of training rows."""
         ordered = np.sort(X[:: len(X) // SAMPLE_ROWS + 1], axis=0).astype(np.float64)
         last = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=0) - 1, 0)
@@ -71,7 +71,7 @@ class Lookup:
     table: NDArray[np.float32]
 
     @classmethod
-    def indicators(cls, X: Floats, column: int) -> "Lookup":
+    def indicators(cls, X: Floats, column: int) -> Lookup:
         """Return the indicators of the commonest values of training rows. They are in order of
         frequency, whatever the names. A rare value sets none, just as an unseen one."""
         seen, first, counts = np.unique(
@@ -97,7 +97,7 @@ class Calendar:
     parts: tuple[str, ...]
 
     @classmethod
-    def of(cls, X: Floats, column: int, offset: float) -> "Calendar":
+    def of(cls, X: Floats, column: int, offset: float) -> Calendar:
         """Return the parts that vary among training rows."""
         every = cls(column, offset, tuple(DATE_PARTS))(X)
         varies = np.fmin.reduce(every) < np.fmax.reduce(every)
@@ -126,7 +126,7 @@ class Encoding:
     words: WordWeights | None = None
 
     @classmethod
-    def of(cls, X: Features, features: Sequence[Feature] = ()) -> "Encoding":
+    def of(cls, X: Features, features: Sequence[Feature] = ()) -> Encoding:
         """Return the encoding of training rows. Without their `features`, all are numbers."""
         X, lookups, dates = numbers_of(X), [], []
         for j, feature in enumerate(features):
@@ -142,7 +142,7 @@ class Encoding:
         gapped = np.flatnonzero(np.isnan(values.min(axis=0)))
         return cls(numbers, rescaling, medians, gapped, tuple(lookups), tuple(dates))
 
-    def with_words_as_numbers(self, X: WithText) -> "Encoding":
+    def with_words_as_numbers(self, X: WithText) -> Encoding:
         """Return the encoding of training rows for an ensemble that takes no text."""
         sample = X.text[:: len(X) // WORD_SAMPLE_ROWS + 1]
         return replace(self, words=main_directions(sample, WORD_DIRECTIONS))

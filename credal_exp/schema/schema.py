@@ -168,7 +168,7 @@ class Schema:
         are_numbers = all(kind.kind in "iuf" for kind in set(X.dtypes))
         return is_plain and are_numbers and [*map(str, X)] == [f.name for f in self.features_]
 
-    def only(self, columns: Sequence[int]) -> "Schema":
+    def only(self, columns: Sequence[int]) -> Schema:
         """Return the schema of some of the features."""
         part = copy(self)
         part.features_ = tuple(self.features_[j] for j in columns)

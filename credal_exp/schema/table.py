@@ -60,7 +60,7 @@ class Table:
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, where: str, frame: Any, names: Sequence[str] | None = None) -> "Table":
+    def of(cls, where: str, frame: Any, names: Sequence[str] | None = None) -> Table:
         """Return the cells of a data frame of pandas or polars, under its own or other names."""
         frame = frame if isinstance(frame, pd.DataFrame) else frame.to_pandas()
         names = [str(name).strip() for name in frame.columns] if names is None else names
@@ -70,7 +70,7 @@ class Table:
         nominal = frozenset(name for name, column in columns.items() if column.dtype == "category")
         return cls(where, pd.DataFrame(cells, frame.index, copy=False), nominal)
 
-    def rows(self, chosen: Bools) -> "Table":
+    def rows(self, chosen: Bools) -> Table:
         """Return some of the rows."""
         return self if chosen.all() else replace(self, cells=self.cells[chosen])
 

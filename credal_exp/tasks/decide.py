@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -88,7 +89,10 @@ def decide(members: Floats, y: Ints, decider: Decider | UnfittedDecider, seed: i
     _, M, K = members.shape
     labelled = Training(GivenMembers(M, K), members[y >= 0], y[y >= 0], np.arange(K))
     (model,) = fit_models([decider], labelled)
-    result = {"predictions": model.predictions(members), "alpha": np.array(model.level)}
+    result: dict[str, Any] = {
+        "predictions": model.predictions(members),
+        "alpha": np.array(model.level),
+    }
     result["always"] = model.always_included
     if len(truth := labelled.y):
         sets = np.empty((len(truth), K), dtype=bool)

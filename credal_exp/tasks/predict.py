@@ -96,13 +96,14 @@ class Predict(PredictingTask, FromOption):
     def plan(self, settings: Settings) -> Plan:
         (folder,), threshold, explains = self.read("from").values(), self.threshold, self.explain
         if folder is None:
+            for key in AS_SAVED:
+                if self.peek(key) is None:
+                    raise UserError(f"task.{key}=null keeps a saved model's, so it needs task.from")
             data, model, notes = self.table_and_estimator(settings)
             name, record, conventions = self.model_name, data.record(), data.conventions
         else:
-            data, (model, notes) = (
-                None,
-                self._decided(self._saved_model(folder, settings), settings),
-            )
+            data = None
+            model, notes = self._decided(self._saved_model(folder, settings), settings)
             name, conventions = NAMES[type(model)], model.conventions()
             digest = hashlib.sha256((folder / TEXT).read_bytes()).hexdigest()
             record = {"name": name_of(folder.resolve()), "source": "saved model", "digest": digest}

@@ -104,7 +104,9 @@ def test_drawing_leaves_a_users_module_as_it_was(torch, traceable):
     members = draw_members(module, X, 20)
 
     assert [m.training for m in module.modules()] == [m.training for m in before.modules()]
-    assert all(map(torch.equal, module.state_dict().values(), before.state_dict().values()))
+    assert all(
+        map(torch.equal, module.state_dict().values(), before.state_dict().values(), strict=True)
+    )
     assert torch.equal(state, torch.get_rng_state())
     assert len(calls) == (2 if traceable else 20)
     before.eval().dropout.train()

@@ -125,6 +125,11 @@ def test_fresh_labels_bring_the_coverage_back_after_a_shift(model, tmp_path):
     assert last.held_out_scores_["rows"] == 800
 
 
+@pytest.mark.parametrize("key", ["task.utility", "task.coverage_by"])
+def test_only_a_saved_model_has_options_to_keep(refusal, files, key):
+    assert "needs task.from" in refusal("task=predict", "dataset=train.csv", f"{key}=null")
+
+
 def test_the_command_calibrates_a_saved_model_and_keeps_it(run, refusal, files):
     run("task=train", "dataset=train.csv", "distance=kl", *SMALL, "out=model")
     predict = "task=predict", "task.from=model", "task.input=new.csv"

@@ -51,7 +51,7 @@ def write_survey(path, n, seed=0):
 
 @pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
 def test_weights_give_the_populations_shares_and_scores(model):
-    (X, y, weights), (new, truth) = survey(6000), population(10_000, 1)
+    (X, y, weights), (new, truth) = survey(15_000), population(10_000, 1)
     shares, fitted = np.bincount(truth) / len(truth), clone(model).fit(X, y, sample_weight=weights)
     assert abs(np.mean(y == 2) - shares[2]) > 0.15
     # A tree splits where it has many distinct rows, which favours the light ones a little.

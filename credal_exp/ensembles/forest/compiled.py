@@ -170,7 +170,7 @@ class CompiledForest(FittedEnsemble):
     @classmethod
     def grow(
         cls, X: Features, y: Ints, n_classes: int, n_trees: int, random_state: Any, **limits: Any
-    ) -> "CompiledForest":
+    ) -> CompiledForest:
         """Grow the trees. `limits` are those of `grow_forest`."""
         draw = _tree_seeds_of_integer if isinstance(random_state, int) else tree_seeds
         seeds = draw(random_state, n_trees)
@@ -217,7 +217,7 @@ class CompiledForest(FittedEnsemble):
         """Return, as (M, n), the leaf of each tree that each row reaches."""
         return route(self.nodes, self._checked_columns(X), np.ones((1, X.shape[0]), dtype=bool))
 
-    def among(self, places: Ints, n_classes: int) -> "CompiledForest":
+    def among(self, places: Ints, n_classes: int) -> CompiledForest:
         """Return the forest with its classes at these `places` among `n_classes`."""
         if np.array_equal(places, np.arange(n_classes)):
             return self

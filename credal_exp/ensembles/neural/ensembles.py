@@ -91,7 +91,7 @@ class Trainer:
 class Networks(Ensemble):
     """An ensemble for images. Its `recipe` makes it with a trainer of this design."""
 
-    recipe: "Callable[[Trainer], NeuralEnsemble]"
+    recipe: Callable[[Trainer], NeuralEnsemble]
     width: int
     dropout: float
     schedule: Schedule

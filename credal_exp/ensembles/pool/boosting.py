@@ -44,7 +44,7 @@ class TreeFeatures:
     directions: Floats
 
     @classmethod
-    def of(cls, X: Floats, y: Ints, n_classes: int, row_weights: Floats | None) -> "TreeFeatures":
+    def of(cls, X: Floats, y: Ints, n_classes: int, row_weights: Floats | None) -> TreeFeatures:
         """Return the features of training rows: first those that tell the classes apart best."""
         sizes = [np.abs(column[column != 0]) for column in X.T]
         scales = np.array([np.quantile(s, SMALL_SHARE) / 2 if len(s) else 1 for s in sizes], float)
@@ -88,11 +88,8 @@ def is_worth_trying(y: Ints, held_out: Ints, n_classes: int) -> bool:
     """Return whether boosting on rows of the classes `y` is affordable, and whether rows of the
     classes `held_out` could show a gain."""
     is_affordable = MOST_TREES // n_classes >= FEWEST_ROUNDS
-    return (
-        is_affordable
-        and min(len(y), np.isin(held_out, y).sum()) >= FEWEST_ROWS
-        and y.min() < y.max()
-    )
+    n_rows = min(len(y), int(np.isin(held_out, y).sum()))
+    return bool(is_affordable and n_rows >= FEWEST_ROWS and y.min() < y.max())
 
 
 def fit_boosted_trees(

@@ -60,7 +60,7 @@ class Pool(Ensemble):
         with on_jobs(self.n_jobs), own_threads_only():
             return self._grown(X, y, len(classes), dependence)
 
-    def _grown(self, X: Features, y: Ints, n_classes: int, dependence: Dependence) -> "FittedPool":
+    def _grown(self, X: Features, y: Ints, n_classes: int, dependence: Dependence) -> FittedPool:
         learners = (*LEARNERS, WORDS) if isinstance(X, WithText) else LEARNERS
         seed, *seeds = tree_seeds(self.random_state, 2 + len(learners)).tolist()
         splits = Splits(FOLDS, seed, dependence=dependence)
@@ -147,7 +147,7 @@ class FittedPool(FittedEnsemble):
     def findings(self) -> dict[str, Any]:
         return {"noise_rate": self.noise * (1 - 1 / self.shape[1])} if self.noise else {}
 
-    def denoised(self) -> "FittedPool":
+    def denoised(self) -> FittedPool:
         assert self.evidence is not None
         evidence = replace(self.evidence, denoise=True)
         return replace(self, pooling=evidence.pooling(slice(None)), evidence=evidence)
@@ -205,7 +205,7 @@ class Rows:
         """Return any weights of some of the rows."""
         return None if self.weights is None else self.weights[rows]
 
-    def part(self, rows: Ints, seed: int) -> "Rows":
+    def part(self, rows: Ints, seed: int) -> Rows:
         """Return some of the rows."""
         X, sample = self.X[rows], np.flatnonzero(np.isin(rows, self.sample))
         space = Space.of(X[sample], len(rows), seed) if self.are_few and len(sample) else self.space

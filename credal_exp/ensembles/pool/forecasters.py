@@ -30,7 +30,7 @@ UNSEEN = -1e6  # the log probability of a class that has no training row
 # towards the identity, and a class's own towards the common one.
 TOWARDS_IDENTITY, TOWARDS_COMMON = 0.1, 0.5
 MOST_DIMENSIONS, MOST_VALUES = 64, 1 << 20  # of the classes' own covariances
-ON_WORDS = {"solver": "sag", "max_iter": 10, "C": 4, "random_state": 0}
+ON_WORDS = {"solver": "sag", "max_iter": 10, "alpha": 0.25, "random_state": 0}
 
 
 @dataclass(frozen=True, eq=False)

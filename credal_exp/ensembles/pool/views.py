@@ -40,7 +40,7 @@ class Space:
     ramp_ends: Floats
 
     @classmethod
-    def of(cls, X: Features, n_rows: int, seed: int) -> "Space":
+    def of(cls, X: Features, n_rows: int, seed: int) -> Space:
         """Return the space of a sample `X` of `n_rows` training rows."""
         X = numbers_of(X)
         standardiser, columns = Standardiser.of(without_wild_cells(X)), np.arange(X.shape[1])
@@ -126,7 +126,7 @@ class Views:
 
         return map_in_threads(block, self.X.shape[0], MOST_AXES, 1 << 22)
 
-    def part(self, rows: slice | Ints) -> "Views":
+    def part(self, rows: slice | Ints) -> Views:
         """Return some of the rows."""
         return Views(self.space, self.rows[rows])
 

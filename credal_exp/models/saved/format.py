@@ -109,7 +109,7 @@ class Saved:
     typical: tuple[float, ...] | None
 
     @classmethod
-    def of(cls, fitted: SetClassifier) -> "Saved":
+    def of(cls, fitted: SetClassifier) -> Saved:
         """Return what there is to keep of a classifier."""
         if type(fitted) not in NAMES:
             raise TypeError(f"only the set-valued classifiers can be saved, not {fitted!r}")
@@ -169,10 +169,11 @@ def _are_trees(nodes: Nodes, sizes: Sizes) -> bool:
 
 def _is_forest(forest: CompiledForest, sizes: Sizes) -> bool:
     nodes, sums = forest.nodes, forest.nodes.shares.sum(axis=1)
-    are_shares = nodes.shares.min() >= 0 and np.allclose(
+    are_shares = (nodes.shares >= 0).all() and np.allclose(
         np.add.reduceat(sums, nodes.starts[:-1]), 1
     )
-    return are_shares and forest.n_classes == sizes["K"] and nodes.feature.max() < forest.n_features
+    has_sizes = forest.n_classes == sizes["K"] and nodes.feature.max() < forest.n_features
+    return bool(are_shares and has_sizes)
 
 
 def _is_boosted(boosted: BoostedTrees, sizes: Sizes) -> bool:

@@ -7,7 +7,7 @@ import math
 import textwrap
 import zlib
 from collections.abc import Collection, Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from matplotlib import color_sequences
@@ -17,8 +17,6 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from credal_exp.report.rendering.fonts import width_in_ems
-
-Item = TypeVar("Item")
 
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 PURPLE, SKY, BLACK, GREY = "#CC79A7", "#56B4E9", "#000000", "#8C8C8C"
@@ -142,7 +140,9 @@ def wrapped(text: str, room: float) -> str:
     return textwrap.fill(text, width, max_lines=3, placeholder="…")
 
 
-def pages(items: Iterable[Item], size: int = PANELS_PER_FIGURE) -> list[tuple[str, list[Item]]]:
+def pages[Item](
+    items: Iterable[Item], size: int = PANELS_PER_FIGURE
+) -> list[tuple[str, list[Item]]]:
     """Share the distinct items out among figures, each with the suffix of its file's name."""
     distinct = list(dict.fromkeys(items))
     return [
