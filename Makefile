@@ -35,7 +35,6 @@ reproduce-quick: install
 	$(BIN)/python scripts/reproduce.py --quick
 
 bench: $(VENV)/has-bench $(VENV)/has-deep $(VENV)/rivals/installed
-	$(INSTALL) --no-deps probly
 	$(BIN)/python -m scripts.bench $(DATA) $(ONLY)
 
 # AutoGluon needs an older pandas than the package does.

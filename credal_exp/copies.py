@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy.sparse import csc_array, issparse
 
-from credal_exp.credal.arrays import Bools, Features, Floats, Ints, map_row_blocks
+from credal_exp.credal.arrays import Bools, Features, Floats, Ints
 from credal_exp.credal.checks import check_choice
-from credal_exp.words import WithText, numbers_of
+from credal_exp.rows import WithText, as_pandas, numbers_of, row_ids
 
 COPIES = ("apart", "natural")
 TIMES_CHANCE = 3  # columns depend on each other, so natural repeats exceed chance a little
@@ -39,22 +39,6 @@ def copies_in(X: Features, y: Ints, copies: str | None = None) -> Ints | None:
     natural = _natural_classes(X, y, patterns)[y] if copies is None else np.zeros(len(y), bool)
     numbers = pd.factorize(np.where(natural, len(y) + rows, patterns))[0]
     return None if numbers.max() == len(y) - 1 else np.asarray(numbers)
-
-
-def row_ids(X: Any) -> NDArray[Any]:
-    """Return a 64-bit hash of each row of numbers."""
-    random = np.random.default_rng(0)
-    if issparse(X):
-        return np.asarray(X @ random.random(X.shape[1]))
-    weights = random.integers(2**64, size=X.shape[1], dtype=np.uint64) | np.uint64(1)
-
-    def block(rows: slice) -> NDArray[np.uint64]:
-        values = np.asarray(X[rows], np.float64) + 0.0
-        bits = np.where(np.isnan(values), np.nan, values).view(np.uint64)
-        bits = (bits ^ bits >> np.uint64(32)) * weights
-        return (bits ^ bits >> np.uint64(29)) @ weights
-
-    return map_row_blocks(block, X.shape[0], X.shape[1])
 
 
 def _natural_classes(rows: Features, y: Ints, patterns: Ints) -> Bools:
@@ -122,5 +106,5 @@ def _as_numbers(X: Features) -> Any:
         return X
     if isinstance(X, np.ndarray) and X.dtype.kind in "biuf":
         return X.reshape(len(X), -1)
-    frame = X.to_pandas() if hasattr(X, "to_pandas") else pd.DataFrame(X)
-    return np.column_stack([column.astype("str").factorize()[0] for _, column in frame.items()])
+    columns = (column for _, column in as_pandas(X).items())
+    return np.column_stack([column.astype("str").factorize()[0] for column in columns])

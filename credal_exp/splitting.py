@@ -85,11 +85,6 @@ class Dependence:
 INDEPENDENT = Dependence()
 
 
-def rows_of(X: Features, rows: slice | Ints) -> Features:
-    """Return some rows of an array, a sparse matrix or a DataFrame."""
-    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
-
-
 def group_numbers(names: Any) -> Ints:
     """Return the number of each row's group. A row whose name is missing is a group by itself."""
     codes = pd.factorize(names, sort=True)[0]
@@ -217,9 +212,8 @@ def sample_of(y: Ints, size: int) -> Sample:
         return Sample(np.arange(len(y)), np.ones(len(y), dtype=bool), np.ones(len(y)))
     turn, counts = np.random.default_rng(0).permutation(len(y)), np.bincount(y)
     turn_in_class = np.empty_like(turn)
-    turn_in_class[np.lexsort((turn, y))] = np.arange(len(y)) - (counts.cumsum() - counts).repeat(
-        counts
-    )
+    class_starts = counts.cumsum() - counts
+    turn_in_class[np.lexsort((turn, y))] = np.arange(len(y)) - class_starts.repeat(counts)
     rows = np.flatnonzero((turn < size) | (turn_in_class < EXTRA_SHARE * size / len(counts)))
     weights = counts[y[rows]] / np.bincount(y[rows])[y[rows]]
     return Sample(rows, turn[rows] < size, weights / weights.mean())

@@ -3,14 +3,12 @@
 Both are off unless a caller turns them on, for one block of code in its own thread.
 """
 
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack
 from contextvars import ContextVar
 from functools import cache, partial
 from threading import Lock
-from typing import Any
 
 from joblib import effective_n_jobs
 from threadpoolctl import ThreadpoolController
@@ -23,17 +21,17 @@ _THREADS: ContextVar[int] = ContextVar("threads", default=1)
 _COUNTS: ContextVar[Counts | None] = ContextVar("counts", default=None)
 
 
-def on_jobs(n_jobs: int | None) -> AbstractContextManager[None]:
+def on_jobs(n_jobs: int | None) -> AbstractContextManager[object]:
     """Return a block in which `mapped` uses so many threads: 1 for None, and all cores for −1.
 
     It must call none of a user's code.
     """
-    return _setting(_THREADS, 1 if n_jobs is None else effective_n_jobs(n_jobs))
+    return _THREADS.set(1 if n_jobs is None else effective_n_jobs(n_jobs))
 
 
-def counting(counts: Counts) -> AbstractContextManager[None]:
+def counting(counts: Counts) -> AbstractContextManager[object]:
     """Return a block whose open loops keep `counts` up to date, the outermost first."""
-    return _setting(_COUNTS, counts)
+    return _COUNTS.set(counts)
 
 
 def counted[Item](items: Sequence[Item], kind: str) -> Iterator[Item]:
@@ -101,22 +99,8 @@ def _in_threads[Item, Result](
     function: Callable[[Item], Result], items: Sequence[Item], threads: int
 ) -> Iterator[Result]:
     """Run only a little ahead, so that few results wait in memory and Ctrl-C waits for few."""
-    pool, pending = ThreadPoolExecutor(threads), deque[Future[Result]]()
+    pool = ThreadPoolExecutor(threads)
     try:
-        for item in items:
-            pending.append(pool.submit(function, item))
-            if len(pending) > 2 * threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        yield from pool.map(function, items, buffersize=2 * threads)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-
-
-@contextmanager
-def _setting(variable: ContextVar[Any], value: Any) -> Iterator[None]:
-    token = variable.set(value)
-    try:
-        yield
-    finally:
-        variable.reset(token)

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from sklearn.utils.extmath import randomized_svd
 
-from credal_exp.credal.arrays import Features, Floats, Ints, inlined, kernel
+from credal_exp.credal.arrays import Floats, Ints, inlined, kernel
 from credal_exp.threads import map_in_threads
 
 BUCKET_BITS = 20
@@ -28,47 +28,6 @@ MOST_WEIGHTS, MOST_WORK = 1 << 21, 1 << 27  # buckets, and bytes of training tex
 BLOCK_BYTES = 1 << 20
 SPACE = ord(" ")
 RECENT = 1 << 12  # tokens that are remembered, so that each counts once in a cell
-
-
-@dataclass(frozen=True, eq=False)
-class WithText:
-    """(n, P) `numbers`, and the `text` of some columns of the same rows, named by their places.
-    As an array, it is the numbers."""
-
-    numbers: Floats
-    text: pa.Table
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.numbers.shape
-
-    def __len__(self) -> int:
-        return len(self.numbers)
-
-    def __getitem__(self, rows: Any) -> WithText:
-        if isinstance(rows, slice):
-            return WithText(self.numbers[rows], self.text[rows])
-        return WithText(self.numbers[rows], self.text.take(np.arange(len(self))[rows]))
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        return np.array(self.numbers, dtype, copy=copy)
-
-    def copy(self) -> WithText:
-        """Return rows whose numbers may be changed."""
-        return WithText(self.numbers.copy(), self.text)
-
-
-def numbers_of(X: Features) -> Features:
-    """Return rows without any text."""
-    return X.numbers if isinstance(X, WithText) else X
-
-
-def stacked(first: Features, second: Features) -> Features:
-    """Return two sets of rows as one."""
-    numbers = np.concatenate([first, second])
-    if isinstance(first, WithText):
-        return WithText(numbers, pa.concat_tables([first.text, second.text]))
-    return numbers
 
 
 @dataclass(frozen=True, eq=False)

@@ -47,7 +47,9 @@ def comparison(runs: Sequence[Run], out: Path, defaults_for: Defaults) -> Plan:
         if run.task not in HEADLINES:
             raise UserError(f"{run.folder} is a run of an unknown task, {run.task!r}")
     # A run from before a key existed had its default.
-    settings = [_spelled_keys(defaults_for(run.config)) | _spelled_keys(run.config) for run in runs]
+    settings = [
+        _keys_as_typed(defaults_for(run.config)) | _keys_as_typed(run.config) for run in runs
+    ]
     tables = [run.table(HEADLINES[run.task].file) for run in runs]
     keys = [
         key
@@ -81,14 +83,14 @@ def comparison(runs: Sequence[Run], out: Path, defaults_for: Defaults) -> Plan:
     return Plan([], lambda _: {"summary": summary}, [*datasets.values()], solo=True, facts=facts)
 
 
-def _spelled_keys(config: dict[str, Any]) -> dict[str, str]:
-    return {key.removesuffix(".name"): spelled(v) for key, v in result_settings(config).items()}
+def _keys_as_typed(config: dict[str, Any]) -> dict[str, str]:
+    return {key.removesuffix(".name"): as_typed(v) for key, v in result_settings(config).items()}
 
 
-def spelled(value: Any) -> str:
+def as_typed(value: Any) -> str:
     """Return a value as a user would type it."""
     if isinstance(value, list):
-        items = ",".join(map(spelled, value))
+        items = ",".join(map(as_typed, value))
         return items if len(value) == 1 else f"[{items}]"
     if value is None or isinstance(value, bool):
         return {None: "null", True: "true", False: "false"}[value]

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from credal_exp.command.compare import Compare, spelled
+from credal_exp.command.compare import Compare, as_typed
 from credal_exp.command.help import TASK_TITLES, preset_title, presets
 from credal_exp.credal.checks import unknown
 from credal_exp.errors import UserError
@@ -114,7 +114,7 @@ def _described(options: type[Options], defaults: dict[str, Any], prefix: str) ->
     fields = options.model_fields
     for name in dict.fromkeys(name for cls in options.__mro__ for name in get_annotations(cls)):
         if name in fields and (description := fields[name].description):
-            yield _line(f"{prefix}{name}={spelled(defaults[name])}", description)
+            yield _line(f"{prefix}{name}={as_typed(defaults[name])}", description)
 
 
 def _title(options: type[Options]) -> str:

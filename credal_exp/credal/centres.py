@@ -269,9 +269,8 @@ def _by_interior_points(z: Floats, weights: Floats) -> Floats:
             for m in range(M):
                 above[k, m] += theirs * to_above[k, m]
                 below[k, m] += theirs * to_below[k, m]
-                gaps[m] += above[k, m] * (t[m] - p[k] + z[k, m]) + below[k, m] * (
-                    t[m] + p[k] - z[k, m]
-                )
+                over, under = t[m] - p[k] + z[k, m], t[m] + p[k] - z[k, m]
+                gaps[m] += above[k, m] * over + below[k, m] * under
         gap = gaps.sum() + p @ bound
     return p
 

@@ -81,10 +81,7 @@ def check_row_weights(weights: ArrayLike | None, n_rows: int) -> Floats | None:
     array = np.asarray(weights, dtype=np.float64)
     if array.shape != (n_rows,):
         raise ValueError(f"sample_weight must have the shape ({n_rows},), not {array.shape}")
-    for problem, rows in {
-        "missing or infinite": ~np.isfinite(array),
-        "negative": array < 0,
-    }.items():
+    for problem, rows in ("missing or infinite", ~np.isfinite(array)), ("negative", array < 0):
         if rows.any():
             raise ValueError(f"sample_weight[{rows.argmax()}] is {problem}: {array[rows][0]}")
     if not array.any():

@@ -79,8 +79,9 @@ class Hull(CredalSet):
 
         ranks = maximality_ranks(standing(self.points), standing(self.mean) * break_ties)
         ranks = np.maximum(ranks[:, y], least)
-        for i in np.flatnonzero(ranks < self.points.shape[1]) if admissible else ():
-            ranks[i] = first_win(self.points[i] @ (leads + tolerance), ranks[i])
+        if admissible:
+            for i in np.flatnonzero(ranks < self.points.shape[1]):
+                ranks[i] = first_win(self.points[i] @ (leads + tolerance), ranks[i])
         return ranks
 
     @property

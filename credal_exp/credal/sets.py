@@ -1,7 +1,6 @@
 """What every credal set offers: probability bounds, entropy bounds and decision rules."""
 
 from abc import ABC, abstractmethod
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -86,10 +85,8 @@ class CredalSet(ABC):
         if p.shape not in (self.lower.shape, (1, self._n_classes)):
             raise ValueError(f"p must have the shape {self.lower.shape}, not {p.shape}")
         p = np.broadcast_to(p, self.lower.shape)
-        is_within: Any = ((self.lower - CONTAINMENT <= p) & (p <= self.upper + CONTAINMENT)).all(
-            axis=1
-        )
-        return self._contains(p, is_within)
+        is_within = (self.lower - CONTAINMENT <= p) & (p <= self.upper + CONTAINMENT)
+        return self._contains(p, np.asarray(is_within.all(axis=1)))
 
     def maximal(self, cost: CostLike = None, ties: str = "break") -> Bools:
         """Return the classes that no other class beats everywhere in the set (8, 9).

@@ -57,7 +57,8 @@ class UsersFunction:
     ) -> Answer:
         """Return its answer for some rows, after a `check`. It may change what it is given."""
         arguments = _arguments(self._of_call, centred)
-        arguments |= {"alpha": alpha} if "alpha" in self._of_call else {}
+        if "alpha" in self._of_call:
+            arguments["alpha"] = alpha
         function = self.given if self.fitted is None else self.fitted
         with blamed_on(self.given):
             return check(function(centred.members.copy(), **arguments))

@@ -77,12 +77,8 @@ class Dataset:
         for rows in blocks(*self.X.shape):  # there are many ways to store a NaN
             X = np.asarray(self.X[rows], np.float64)
             digest.update(np.where(np.isnan(X), np.nan, X).tobytes())
-        further = (
-            self.dependence.groups,
-            self.dependence.times,
-            self.is_test,
-            self.dependence.weights,
-        )
+        links = self.dependence
+        further = links.groups, links.times, self.is_test, links.weights
         for place, array in enumerate((self.y.astype(np.int64), *further)):
             if array is not None:
                 digest.update(bytes(place) + np.ascontiguousarray(array).tobytes())

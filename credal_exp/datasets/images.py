@@ -99,5 +99,6 @@ def _read_pixel_arff(content: bytes) -> pd.DataFrame:
     with io.TextIOWrapper(io.BytesIO(content), "utf-8") as file:
         names = []
         while not (line := file.readline() or "@data").lower().startswith("@data"):
-            names += [line.split()[1].strip("'\"")] if line.lower().startswith("@attr") else []
+            if line.lower().startswith("@attr"):
+                names.append(line.split()[1].strip("'\""))
         return pd.read_csv(file, names=names, dtype=np.uint8, comment="%")

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from credal_exp.copies import copies_in, row_ids
+from credal_exp.copies import copies_in
 from credal_exp.credal.arrays import Bools, Features, Floats, Ints
 from credal_exp.credal.checks import check_row_weights
 from credal_exp.datasets.dataset import Conventions, Dataset
@@ -18,6 +18,7 @@ from credal_exp.errors import UserError
 from credal_exp.options.reading import ReadOptions
 from credal_exp.readers.files import read_table
 from credal_exp.readers.headers import TrainingFile
+from credal_exp.rows import numbers_of, row_ids, stacked
 from credal_exp.schema import screening
 from credal_exp.schema.features import Feature
 from credal_exp.schema.labels import class_codes, classes_among, labels_in, without_point_zero
@@ -26,7 +27,6 @@ from credal_exp.schema.schema import Schema, without_features
 from credal_exp.schema.table import FEWEST_ROWS, Table, check_limits
 from credal_exp.splitting import Dependence, group_numbers
 from credal_exp.wording import count_of, with_counts
-from credal_exp.words import numbers_of, stacked
 
 ASSUMED = (
     "The scores take the rows to be independent, and new rows to be like them. If rows share a "
@@ -53,10 +53,11 @@ def to_dataset(
     target, names = _roles(table, reading, purpose)
     labels = labels_in(table, target, reading.unlabelled)
     labelled = (labels != "").to_numpy()
-    n_unlabelled = int((others := table.filled_rows() & ~labelled).sum())
-    unlabelled = (
-        (table.rows(others), np.flatnonzero(others)) if n_unlabelled and purpose.predicts else None
-    )
+    others = table.filled_rows() & ~labelled
+    n_unlabelled = int(others.sum())
+    unlabelled = None
+    if n_unlabelled and purpose.predicts:
+        unlabelled = table.rows(others), np.flatnonzero(others)
     weights = _weights(table, reading.weight, labelled, reading)
     if reading.weight and labelled.any() and not weights.any():
         problem = "is zero, as all weights are, so no row would count"
@@ -71,22 +72,17 @@ def to_dataset(
     schema, X, identifiers, notes = screening.read_features(table, names, given)
     read = [*_description(table, target, schema.features_, X, y, classes, n_unlabelled)]
     schema, X, more = screening.without_recodings(schema, X, y, keep=purpose.predicts)
-    hints = [*screening.group_hints(schema.features_, X, y)] if reading.group is None else []
-    hints += screening.order_hints(schema.features_, X) if reading.time is None else []
+    notes = [*screening.look_alikes(classes, schema.features_), *table.notes, *notes, *more]
+    if reading.group is None:
+        notes += screening.group_hints(schema.features_, X, y)
+    if reading.time is None:
+        notes += screening.order_hints(schema.features_, X)
     if worded := [feature.name for feature in schema.features_ if feature.has_words]:
         read.append(
             f"Columns that are read by their words, and by parts of those: {', '.join(worded)}."
         )
     features = tuple(feature.name for feature in schema.features_)
     file = TrainingFile(table.layout, target, features, reading.weight, reading.group)
-    notes = [
-        *read,
-        *screening.look_alikes(classes, schema.features_),
-        *table.notes,
-        *notes,
-        *more,
-        *hints,
-    ]
     return Dataset(
         name,
         source,
@@ -96,7 +92,7 @@ def to_dataset(
         schema,
         np.flatnonzero(labelled),
         file,
-        tuple(notes),
+        (*read, *notes),
         Dependence(weights=weights[labelled]),
         identifiers=tuple(identifiers),
         unlabelled=unlabelled,
@@ -285,9 +281,9 @@ class NewRows(NamedTuple):
     @property
     def labelled(self) -> Bools:
         """Marks the rows that have a label."""
-        return (
-            np.zeros(len(self.X), bool) if self.labels is None else (self.labels != "").to_numpy()
-        )
+        if self.labels is None:
+            return np.zeros(len(self.X), bool)
+        return (self.labels != "").to_numpy()
 
 
 def read_new_rows(path: Path, training: Conventions, reading: ReadOptions) -> NewRows:
@@ -308,10 +304,8 @@ def new_rows_of(
         labels = labels_in(table, target, reading.unlabelled, training.labels, ask=False)
         weight, labelled = reading.weight or (file and file.weight), (labels != "").to_numpy()
         if weight and labelled.any() and not table.look_up(weight):
-            unweighted, weight = (
-                [f"{table.where} has no column {weight!r}, so its rows count alike."],
-                None,
-            )
+            unweighted.append(f"{table.where} has no column {weight!r}, so its rows count alike.")
+            weight = None
         weights = _weights(table, weight or None, labelled, reading)
     blank = without_features(X)
     filled = numbers_of(X)[~blank] if blank.any() else numbers_of(X)

@@ -23,7 +23,8 @@ from credal_exp.ensembles.classifiers import (
 from credal_exp.ensembles.forest.compiled import CompiledForest, tree_seeds
 from credal_exp.ensembles.forest.estimator import Forest
 from credal_exp.ensembles.interface import Abilities, Ensemble, FittedEnsemble, Preprocessed
-from credal_exp.splitting import INDEPENDENT, Dependence, rows_of
+from credal_exp.rows import rows_of
+from credal_exp.splitting import INDEPENDENT, Dependence
 from credal_exp.threads import counted
 
 EnsembleLike = Any  # an `Ensemble`, any classifier, or a list of classifiers

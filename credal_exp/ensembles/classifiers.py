@@ -18,7 +18,7 @@ from credal_exp.credal.arrays import Bools, Features, Floats, Ints
 from credal_exp.credal.checks import check_members
 from credal_exp.ensembles.interface import FittedEnsemble
 from credal_exp.errors import UserError
-from credal_exp.splitting import rows_of
+from credal_exp.rows import rows_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,9 +94,8 @@ def _weights_parameter(classifier: Any) -> str:
         name, last = classifier.steps[-1]
         return f"{name}__{_weights_parameter(last)}"
     parameters = signature(classifier.fit).parameters
-    if "sample_weight" not in parameters and all(
-        p.kind != p.VAR_KEYWORD for p in parameters.values()
-    ):
+    takes_any = any(each.kind == each.VAR_KEYWORD for each in parameters.values())
+    if "sample_weight" not in parameters and not takes_any:
         raise UserError(
             f"the rows have weights, but {type(classifier).__name__}.fit takes no sample_weight"
         )

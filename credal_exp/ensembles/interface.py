@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
 
 from credal_exp.credal.arrays import Bools, Features, Floats, Ints, blocks, blockwise
 from credal_exp.credal.distances import average
 from credal_exp.credal.hulls import Outputs, WithExtras
 from credal_exp.errors import UserError
-from credal_exp.splitting import INDEPENDENT, Dependence, rows_of
+from credal_exp.rows import as_dense, rows_of
+from credal_exp.splitting import INDEPENDENT, Dependence
 from credal_exp.threads import map_in_threads
 
 
@@ -97,7 +97,7 @@ class FittedEnsemble(ABC):
 
     def features(self, X: Features) -> Floats:
         """Return the (n, P) numbers that the members see."""
-        return X.toarray() if issparse(X) else np.asarray(X)
+        return np.asarray(as_dense(X))
 
     def outputs(self, X: Features, extras: Collection[str], chosen: Ints | None = None) -> Outputs:
         """Return all members or the `chosen` ones, with any of the `EXTRAS`."""

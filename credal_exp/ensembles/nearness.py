@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from credal_exp.credal.arrays import Features, Floats, kernel, map_row_blocks
+from credal_exp.rows import as_dense
 
 FARTHEST = 1e100  # so that squares stay finite
 WILD = 10  # times the range of the other values
@@ -86,8 +87,7 @@ def _limited(values: Floats, scale: Floats, farthest: float) -> Floats:
 
 def squared_distances(A: Any, B: Any) -> Floats:
     """Return, as (n, m), the squared distances between the rows of (n, P) and (m, P) matrices."""
-    products = A @ B.T
-    products = np.ascontiguousarray(products.toarray() if issparse(products) else products)
+    products = np.ascontiguousarray(as_dense(A @ B.T))
     return _from_products(products, (A * A).sum(axis=1), (B * B).sum(axis=1))
 
 

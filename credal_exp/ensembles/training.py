@@ -14,9 +14,9 @@ from credal_exp.credal.deciders import HeldOut
 from credal_exp.credal.hulls import WithExtras
 from credal_exp.ensembles.interface import Ensemble, FittedEnsemble, Preprocessed
 from credal_exp.errors import UserError
-from credal_exp.splitting import Dependence, Splits, rows_of
+from credal_exp.rows import WithText, rows_of
+from credal_exp.splitting import Dependence, Splits
 from credal_exp.threads import counted
-from credal_exp.words import WithText
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,11 +83,8 @@ class Training:
             return self, validation(self.fitted, self.X, self.y, dependence, extras)
         if source == "oob" and abilities.holds_rows_out:
             return self, self._own_held_out(extras)
-        if (
-            source == "oob"
-            and not abilities.weighs_classes
-            and self.splits.allow_out_of_bag(self.y)
-        ):
+        wants_bootstrap = source == "oob" and not abilities.weighs_classes
+        if wants_bootstrap and self.splits.allow_out_of_bag(self.y):
             originals, places = dependence.originals(n)
             learned = self if len(originals) == n else self.part(originals)
             return learned, out_of_bag(learned.fitted, self.X, self.y, places, extras)

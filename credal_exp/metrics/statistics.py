@@ -95,9 +95,9 @@ def cliques(ranked: list[str], tests: pd.DataFrame) -> list[tuple[int, int]]:
     runs: list[tuple[int, int]] = []
     for first in range(len(ranked)):
         last = first
-        while last + 1 < len(ranked) and not differ & set(
-            combinations(ranked[first : last + 2], 2)
-        ):
+        while last + 1 < len(ranked):
+            if differ & set(combinations(ranked[first : last + 2], 2)):
+                break
             last += 1
         if last > first and (not runs or last > runs[-1][1]):
             runs.append((first, last))

@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import replace
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -34,20 +34,23 @@ from credal_exp.models.held_out import HeldOutScores, calibration_of, decided_an
 from credal_exp.models.inputs import TableClassifier, counted_rows
 from credal_exp.models.model import Model, prediction_frame
 from credal_exp.models.predictors import OnOwnEnsemble, Predictor, fit_models
+from credal_exp.rows import rows_of
 from credal_exp.schema.encoding import Encoding, Rescaling, encoder_of
 from credal_exp.schema.labels import grade_order
 from credal_exp.schema.schema import without_features
-from credal_exp.splitting import Splits, rows_of
+from credal_exp.splitting import Splits
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SetClassifier(TableClassifier, ABC):
     """A classifier that makes sets of classes from the members of its `ensemble`."""
 
-    ensemble: EnsembleLike
-    random_state: Any
-    copies: str | None = None
     ordered: Sequence[Any] | bool | None = None
-    model_: Model
+    random_state: Any = None
+
+    # Some classifiers have these as parameters.
+    ensemble = cast("EnsembleLike", None)
+    copies = cast("str | None", None)
 
     def fit(
         self,
@@ -102,7 +105,7 @@ class SetClassifier(TableClassifier, ABC):
     def _fit(self, predictor: Predictor, training: Training) -> Self:
         predictor = predictor.graded(grade_order(self.ordered, self.classes_.tolist()))
         (model,) = fit_models([predictor], training, self.random_state)
-        self.model_ = replace(model, held_out=None)
+        self.model_: Model = replace(model, held_out=None)
         self.held_out_ = HeldOutScores.of(model, predictor, training, self.random_state)
         self.typical_ = typical_values(training.X, self.schema_)
         self._remember_parameters()
@@ -182,14 +185,13 @@ class SetClassifier(TableClassifier, ABC):
         """Return a copy with another decider, and with the parameters that go with that."""
         other, (decider, held_out) = copy(self), fitted
         assert held_out is not None
-        other.model_, other.held_out_ = (
-            replace(self.model_, decider=decider),
-            HeldOutScores(held_out),
-        )
+        other.model_ = replace(self.model_, decider=decider)
+        other.held_out_ = HeldOutScores(held_out)
         options: dict[str, Any] = {"coverage": None, "coverage_by": "all"}
         if isinstance(decider, Conformal):
             options = {"coverage": decider.coverage, "coverage_by": decider.by}
-            options |= {} if isinstance(self._fitted_with.get("alpha"), str) else {"alpha": "cv"}
+            if not isinstance(self._fitted_with.get("alpha"), str):
+                options["alpha"] = "cv"  # a number would exclude the coverage
         if isinstance(decider, BayesSet):
             options["utility"] = decider.utility
         options |= other.cost_parameter()

@@ -1,7 +1,6 @@
 """The two set-valued baselines of the paper's section 6.1.3."""
 
-from collections.abc import Collection, Sequence
-from typing import Any
+from dataclasses import dataclass
 
 from credal_exp.credal.belief import IMPRECISION, LARGEST_SET
 from credal_exp.credal.deciders import BayesSet, CautiousSet
@@ -11,6 +10,7 @@ from credal_exp.ensembles.training import Training
 from credal_exp.models.base import SetClassifier
 
 
+@dataclass(eq=False, repr=False)
 class NDCClassifier(SetClassifier):
     """The non-deterministic classifier: the set with the best expected utility under the mean.
 
@@ -57,30 +57,14 @@ class NDCClassifier(SetClassifier):
            [False,  True,  True]])
     """
 
-    def __init__(
-        self,
-        ensemble: EnsembleLike = None,
-        utility: Utility = "u65",
-        *,
-        ordered: Sequence[Any] | bool | None = None,
-        numeric: Collection[Any] = (),
-        categorical: Collection[Any] = (),
-        text: Collection[Any] = (),
-        dayfirst: bool | None = None,
-        decimal: str | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.ensemble = ensemble
-        self.utility = utility
-        self.ordered = ordered
-        self.numeric, self.categorical, self.text = numeric, categorical, text
-        self.dayfirst, self.decimal = dayfirst, decimal
-        self.random_state = random_state
+    ensemble: EnsembleLike = None
+    utility: Utility = "u65"
 
     def _predictor(self, training: Training) -> BayesSet:
         return BayesSet(self.utility)
 
 
+@dataclass(eq=False, repr=False)
 class CautiousForest(SetClassifier):
     """The cautious random forest, whose trees each vote for a set of classes.
 
@@ -129,27 +113,9 @@ class CautiousForest(SetClassifier):
            [False,  True,  True]])
     """
 
-    def __init__(
-        self,
-        ensemble: EnsembleLike = None,
-        s: float = IMPRECISION,
-        largest_set: int = LARGEST_SET,
-        *,
-        ordered: Sequence[Any] | bool | None = None,
-        numeric: Collection[Any] = (),
-        categorical: Collection[Any] = (),
-        text: Collection[Any] = (),
-        dayfirst: bool | None = None,
-        decimal: str | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.ensemble = ensemble
-        self.s = s
-        self.largest_set = largest_set
-        self.ordered = ordered
-        self.numeric, self.categorical, self.text = numeric, categorical, text
-        self.dayfirst, self.decimal = dayfirst, decimal
-        self.random_state = random_state
+    ensemble: EnsembleLike = None
+    s: float = IMPRECISION
+    largest_set: int = LARGEST_SET
 
     def _predictor(self, training: Training) -> CautiousSet:
         return CautiousSet(self.s, self.largest_set)

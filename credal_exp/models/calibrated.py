@@ -1,6 +1,6 @@
 """The classifier with the best sets: the Bayes set, or conformal sets, of the calibrated pool."""
 
-from collections.abc import Collection, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from numpy.typing import NDArray
@@ -20,6 +20,7 @@ from credal_exp.models.predictors import calibrated_decider
 from credal_exp.splitting import CALIBRATION_SHARE, INDEPENDENT, Dependence, Splits
 
 
+@dataclass(eq=False, repr=False)
 class CalibratedSetClassifier(Ensemble, SetClassifier):
     """Set-valued predictions from a calibrated pool of forests, kernel machines and linear models.
 
@@ -93,41 +94,16 @@ class CalibratedSetClassifier(Ensemble, SetClassifier):
     array([1.])
     """
 
-    ensemble = None
-
-    def __init__(
-        self,
-        n_estimators: int = TREES,
-        utility: Utility = "u65",
-        *,
-        denoise: bool = False,
-        cost: CostLike = None,
-        coverage: float | None = None,
-        coverage_by: str = "all",
-        calibration_size: float = CALIBRATION_SHARE,
-        copies: str | None = None,
-        n_jobs: int | None = None,
-        ordered: Sequence[Any] | bool | None = None,
-        numeric: Collection[Any] = (),
-        categorical: Collection[Any] = (),
-        text: Collection[Any] = (),
-        dayfirst: bool | None = None,
-        decimal: str | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.utility = utility
-        self.denoise = denoise
-        self.cost = cost
-        self.coverage = coverage
-        self.coverage_by = coverage_by
-        self.calibration_size = calibration_size
-        self.copies = copies
-        self.n_jobs = n_jobs
-        self.ordered = ordered
-        self.numeric, self.categorical, self.text = numeric, categorical, text
-        self.dayfirst, self.decimal = dayfirst, decimal
-        self.random_state = random_state
+    n_estimators: int = TREES
+    utility: Utility = "u65"
+    _: KW_ONLY
+    denoise: bool = False
+    cost: CostLike = None
+    coverage: float | None = None
+    coverage_by: str = "all"
+    calibration_size: float = CALIBRATION_SHARE
+    copies: str | None = None
+    n_jobs: int | None = None
 
     @property
     def noise_rate_(self) -> float:

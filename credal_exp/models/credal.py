@@ -1,7 +1,8 @@
 """The paper's credal classifier."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from typing import Any
 
@@ -32,6 +33,7 @@ from credal_exp.models.predictors import rule_predictor
 from credal_exp.splitting import CALIBRATION_SHARE, INNER_FOLDS, Splits
 
 
+@dataclass(eq=False, repr=False)
 class CredalClassifier(SetClassifier):
     """The paper's classifier: a decision rule on a credal set around the members' representative.
 
@@ -124,55 +126,24 @@ class CredalClassifier(SetClassifier):
            [False,  True,  True]])
     """
 
-    def __init__(
-        self,
-        ensemble: EnsembleLike = None,
-        distance: DistanceLike = "sqe",
-        alpha: float | str = "cv",
-        cv: Any = INNER_FOLDS,
-        *,
-        rule: str | Callable[..., ArrayLike] = "ead",
-        credal_set: str | Callable[..., CredalSet] = "quantile",
-        alphas: Sequence[float] = PAPER_GRID,
-        utility: Utility = "u65",
-        cost: CostLike = None,
-        weights: ArrayLike | None = None,
-        ties: str = "break",
-        optimism: float = 0.5,
-        floor: float = FLOOR,
-        coverage: float | None = None,
-        coverage_by: str = "all",
-        calibration_size: float = CALIBRATION_SHARE,
-        copies: str | None = None,
-        ordered: Sequence[Any] | bool | None = None,
-        numeric: Collection[Any] = (),
-        categorical: Collection[Any] = (),
-        text: Collection[Any] = (),
-        dayfirst: bool | None = None,
-        decimal: str | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.ensemble = ensemble
-        self.distance = distance
-        self.alpha = alpha
-        self.cv = cv
-        self.rule = rule
-        self.credal_set = credal_set
-        self.alphas = alphas
-        self.utility = utility
-        self.cost = cost
-        self.weights = weights
-        self.ties = ties
-        self.optimism = optimism
-        self.floor = floor
-        self.coverage = coverage
-        self.coverage_by = coverage_by
-        self.calibration_size = calibration_size
-        self.copies = copies
-        self.ordered = ordered
-        self.numeric, self.categorical, self.text = numeric, categorical, text
-        self.dayfirst, self.decimal = dayfirst, decimal
-        self.random_state = random_state
+    ensemble: EnsembleLike = None
+    distance: DistanceLike = "sqe"
+    alpha: float | str = "cv"
+    cv: Any = INNER_FOLDS
+    _: KW_ONLY
+    rule: str | Callable[..., ArrayLike] = "ead"
+    credal_set: str | Callable[..., CredalSet] = "quantile"
+    alphas: Sequence[float] = PAPER_GRID
+    utility: Utility = "u65"
+    cost: CostLike = None
+    weights: ArrayLike | None = None
+    ties: str = "break"
+    optimism: float = 0.5
+    floor: float = FLOOR
+    coverage: float | None = None
+    coverage_by: str = "all"
+    calibration_size: float = CALIBRATION_SHARE
+    copies: str | None = None
 
     @property
     def alpha_(self) -> float | None:

@@ -14,10 +14,9 @@ from scipy.sparse import issparse
 from credal_exp.credal.arrays import Features, Floats, Ints
 from credal_exp.errors import UserError
 from credal_exp.metrics.probabilities import log_losses
+from credal_exp.rows import WithText, as_pandas, numbers_of, rows_of
 from credal_exp.schema.schema import Schema
-from credal_exp.splitting import rows_of
 from credal_exp.threads import counted
-from credal_exp.words import WithText, numbers_of
 
 Forecast = Callable[[Features], Floats]
 
@@ -33,7 +32,7 @@ def typical_values(X: Features, schema: Schema | None) -> tuple[Any, ...] | None
         return None
     sample = numbers_of(rows_of(X, slice(None, None, X.shape[0] // SAMPLE_ROWS + 1)))
     if hasattr(sample, "columns") or sample.dtype.kind not in "biuf":  # for a user's own pipeline
-        frame = _as_pandas(sample)
+        frame = as_pandas(sample)
         return tuple(_typical(column) for _, column in frame.items())
     ordered, last = np.sort(sample.astype(np.float64), axis=0), (~np.isnan(sample)).sum(axis=0) - 1
     typical = ordered[last // 2, np.arange(X.shape[1])]
@@ -60,9 +59,9 @@ def typical_row(values: Sequence[Any] | None, schema: Schema | None, like: Featu
 def _typical(column: pd.Series) -> Any:
     if not len(known := column.dropna()):
         return None
-    return (
-        known.sort_values().iloc[len(known) // 2] if known.dtype.kind in "iuf" else known.mode()[0]
-    )
+    if known.dtype.kind in "iuf":
+        return known.sort_values().iloc[len(known) // 2]
+    return known.mode()[0]
 
 
 def effects(forecast: Forecast, X: Features, typical: Features, best: Ints) -> Floats:
@@ -81,10 +80,10 @@ def importances(forecast: Forecast, X: Features, y: Ints, weights: Floats | None
     random = np.random.default_rng(0)
     rows = np.resize(random.permutation(len(y)), np.clip(len(y), FEWEST_SHUFFLED, SAMPLE_ROWS))
     X, y, weights = rows_of(X, rows), y[rows], None if weights is None else weights[rows]
-    donors = (
-        random.choice(len(y), len(y), p=weights / weights.sum()) if weights is not None else None
-    )
-    shuffled = rows_of(X, random.permutation(len(y)) if donors is None else donors)
+    if weights is None:
+        shuffled = rows_of(X, random.permutation(len(y)))
+    else:
+        shuffled = rows_of(X, random.choice(len(y), len(y), p=weights / weights.sum()))
 
     def loss(rows: Features) -> float:
         return np.average(log_losses(forecast(rows), y, 1 / (len(y) + 1)), weights=weights)
@@ -109,7 +108,7 @@ def reasons(changes: Floats, cells: Sequence[pd.Series]) -> pd.Series:
 def _with_column(X: Features, j: int, source: Features) -> Features:
     """Return rows with one column of as many others."""
     if hasattr(X, "columns"):
-        changed, source = (_as_pandas(each).copy() for each in (X, source))
+        changed, source = (as_pandas(each).copy() for each in (X, source))
         changed.isetitem(j, source.iloc[:, j].astype(changed.dtypes.iloc[j], errors="ignore").array)
         return changed
     if issparse(X):
@@ -119,7 +118,3 @@ def _with_column(X: Features, j: int, source: Features) -> Features:
     if isinstance(X, WithText) and (place := X.text.schema.get_field_index(str(j))) >= 0:
         return WithText(changed.numbers, X.text.set_column(place, str(j), source.text[place]))
     return changed
-
-
-def _as_pandas(X: Features) -> pd.DataFrame:
-    return X.to_pandas() if hasattr(X, "to_pandas") else pd.DataFrame(X)

@@ -17,7 +17,8 @@ from credal_exp.credal.entropy import entropy
 from credal_exp.ensembles.interface import FittedEnsemble
 from credal_exp.ensembles.nearness import Standardiser, distance_to_nearest, without_wild_cells
 from credal_exp.ensembles.training import Training
-from credal_exp.splitting import Dependence, Sample, Splits, rows_of, sample_of
+from credal_exp.rows import rows_of
+from credal_exp.splitting import Dependence, Sample, Splits, sample_of
 from credal_exp.threads import map_in_threads
 
 SAMPLE_ROWS = 2048

@@ -3,13 +3,13 @@
 import warnings
 from collections.abc import Collection, Sequence
 from copy import copy
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
@@ -22,15 +22,17 @@ from credal_exp.datasets.user_tables import NewRows
 from credal_exp.ensembles.forest.estimator import classes_and_codes
 from credal_exp.errors import UserError
 from credal_exp.readers.headers import TrainingFile
+from credal_exp.rows import as_dense, as_pandas, rows_of
 from credal_exp.schema.labels import label_places
 from credal_exp.schema.schema import MARKS, Schema
 from credal_exp.schema.screening import DECLARATIONS, read_features
 from credal_exp.schema.table import Table
-from credal_exp.splitting import Dependence, group_numbers, rows_of
+from credal_exp.splitting import Dependence, group_numbers
 
 ARRAYS: dict[str, Any] = {"accept_sparse": "csr", "ensure_all_finite": "allow-nan"}
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class TableClassifier(ClassifierMixin, BaseEstimator):
     """A classifier of arrays, and of pandas and polars frames with text, dates and gaps.
 
@@ -46,11 +48,6 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
     dayfirst: bool | None = None
     decimal: str | None = None
 
-    schema_: Schema | None
-    columns_: tuple[str, ...] | None
-    left_out_: list[Any]
-    training_file_: TrainingFile | None
-
     def conventions(self) -> Conventions:
         """Return what new rows are read by. `decimal` and `dayfirst` may be set after `fit`."""
         assert self.schema_ is not None
@@ -65,8 +62,11 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
 
     def _training_rows(self, X: Features, y: ArrayLike) -> tuple[Features, Ints]:
         """Learn the features and `classes_`. Return the rows, and their classes."""
-        self.schema_ = self.columns_ = self.training_file_ = None
-        self.left_out_, y, is_raw = [], _plain_labels(y), self._reads_input()
+        self.schema_: Schema | None = None
+        self.columns_: tuple[str, ...] | None = None
+        self.training_file_: TrainingFile | None = None
+        self.left_out_: list[Any] = []
+        y, is_raw = _plain_labels(y), self._reads_input()
         if _is_frame(X):
             validate_data(self, X, y, skip_check_array=True)
             y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
@@ -142,10 +142,9 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
     def _named_by_position(self, X: Features, schema: Schema) -> Features:
         """Return an array as a frame. Models of format 1 may not know their columns' names."""
         if not _is_frame(X):
-            X = check_array(X.toarray() if issparse(X) else X, dtype=None, ensure_all_finite=False)
+            X = check_array(as_dense(X), dtype=None, ensure_all_finite=False)
         validate_data(self, X, reset=False, skip_check_array=True)
-        frame = X.to_pandas() if hasattr(X, "to_pandas") else pd.DataFrame(X)
-        return frame.set_axis(self.columns_ or [f.name for f in schema.features_], axis=1)
+        return as_pandas(X).set_axis(self.columns_ or [f.name for f in schema.features_], axis=1)
 
     def _feature_names(self) -> Sequence[Any]:
         """Return the names of the columns that it learns from, or else their places."""

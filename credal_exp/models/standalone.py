@@ -92,16 +92,12 @@ class _Fitted(FittedEnsemble):
         return hasattr(self.fitted.classifier, method)
 
 
+@dataclass(eq=False, repr=False)
 class AnyPredictor(SetClassifier):
     """An estimator around any `Predictor`, for those of the command's that have no class."""
 
-    def __init__(
-        self, predictor: Predictor, ensemble: EnsembleLike, ordered: Any, random_state: Any
-    ) -> None:
-        self.predictor = predictor
-        self.ensemble = ensemble
-        self.ordered = ordered
-        self.random_state = random_state
+    predictor: Predictor
+    ensemble: EnsembleLike
 
     def _predictor(self, training: Training) -> Predictor:
         return self.predictor

@@ -240,7 +240,8 @@ def _data_files(sources: list[str | bytes]) -> list[tuple[str, int]]:
     changes = []
     for text in sorted(texts):
         with suppress(OSError, ValueError):  # most texts are no path
-            changes += [(text, Path(text).stat().st_mtime_ns)] if Path(text).is_file() else []
+            if Path(text).is_file():
+                changes.append((text, Path(text).stat().st_mtime_ns))
     return changes
 
 

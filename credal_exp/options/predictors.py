@@ -102,17 +102,16 @@ class SetOptions(DistanceOptions):
         for place, (distance, metric) in enumerate(distances.items()):
             for name in built_in:
                 for ending, rule in self._built_in(name, is_first_distance=not place).items():
-                    rules[f"{distance}-{name}{ending}"] = replace(
-                        rule, distance=metric, costs=costs
-                    )
+                    key = f"{distance}-{name}{ending}"
+                    rules[key] = replace(rule, distance=metric, costs=costs)
         for name, function in functions.items():
             rule = FunctionRule(function=function, costs=costs, may_be_empty=self.compares)
             if name not in centred:
                 rules[name] = rule
-            for distance, metric in distances.items() if name in centred else ():
-                rules[name if len(distances) == 1 else f"{distance}-{name}"] = replace(
-                    rule, distance=metric
-                )
+                continue
+            for distance, metric in distances.items():
+                key = name if len(distances) == 1 else f"{distance}-{name}"
+                rules[key] = replace(rule, distance=metric)
         return rules
 
     def _built_in(self, name: str, is_first_distance: bool) -> dict[str, Rule]:
@@ -255,16 +254,16 @@ class ModelOptions(RuleOptions):
         grade_order(settings.ordered, data.labels)  # it raises now, where fitting would later
         if self.model not in (*ON_THE_POOL, "credal"):
             return self._other_estimator(settings, data.labels)
-        costs, features = self.costs(data.labels, settings), {f.name for f in data.schema.features_}
+        costs = self.costs(data.labels, settings)
+        features = {feature.name for feature in data.schema.features_}
         parameters: dict[str, Any] = {
             "cost": costs and pd.DataFrame(costs.matrix, data.labels, data.labels),
-            **{
-                key: [n for n in getattr(data.schema, key) if n in features] for key in DECLARATIONS
-            },
             "ordered": settings.ordered,
             "random_state": settings.seed,
             **{name: settings.peek(name) for name in ("dayfirst", "decimal", "copies")},
         }
+        for key in DECLARATIONS:
+            parameters[key] = [name for name in getattr(data.schema, key) if name in features]
         if self.model != "calibrated-denoised" and self.coverage is not None:
             parameters |= self.read("coverage", "coverage_by")
         if self.model == "credal":
@@ -314,13 +313,12 @@ class ModelOptions(RuleOptions):
         chosen = predictor(
             "task.model", self.model, self.aim, partial(self.costs, labels, settings)
         )
+        estimator = partial(AnyPredictor, ordered=settings.ordered, random_state=settings.seed)
         if isinstance(chosen, OnOwnEnsemble):
-            return AnyPredictor(chosen, None, settings.ordered, settings.seed)
+            return estimator(chosen, None)
         options = settings.table_ensemble()
         if self.model in ON_TREES and not options.abilities.has_trees:
             raise UserError(f"task.model={self.model} needs an ensemble of trees")
         if isinstance(chosen, Rule):
             chosen = self.predictor_of(chosen, self._tuning(settings))
-        return AnyPredictor(
-            chosen, options.build(settings.seed, settings.n_jobs), settings.ordered, settings.seed
-        )
+        return estimator(chosen, options.build(settings.seed, settings.n_jobs))

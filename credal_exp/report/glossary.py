@@ -100,7 +100,8 @@ class Glossary:
     def setting(self, noise: float, distance: str | None = None) -> str:
         """Return ", with" a noise rate and any distance, or nothing if there is nothing to say."""
         parts = [self.noise(noise)] if self.speaks_of_noise else []
-        parts += [f"the distance {self.distance(distance)}"] if distance else []
+        if distance:
+            parts.append(f"the distance {self.distance(distance)}")
         return f", with {and_list(parts)}" if parts else ""
 
     def measure(self, name: str) -> str:
@@ -152,11 +153,8 @@ class Glossary:
             return self._used(name, terms.PREDICTORS[name])
         if not (parts := CREDAL.fullmatch(name)):
             return self._used(name, Term(name, terms.OWN_METHOD))
-        self.explain(
-            "member",
-            "representative",
-            "Bayes set" if parts["rule"] in BAYES_RULES else "credal set",
-        )
+        idea = "Bayes set" if parts["rule"] in BAYES_RULES else "credal set"
+        self.explain("member", "representative", idea)
         (distance, spelled), rule = _distance(parts["distance"]), terms.RULES[parts["rule"]]
         label, meaning = f"{distance}-{rule.label}", f"{rule.meaning}, under {spelled}."
         if kind := parts["kind"]:
@@ -224,14 +222,14 @@ def _measure(name: str) -> Term:
     return Term(name, "The mean of your own utility of the sets.", in_per_cent=True)
 
 
-def name_of(data: dict[str, Any]) -> str:
+def data_name(data: dict[str, Any]) -> str:
     """Return the name of one of a run's data sets. A user's could be any word, so it is quoted."""
     return f"“{data['name']}”" if data["source"] in ("file", "saved model") else data["name"]
 
 
 def data_of(run: Run) -> str:
     """Return the names of a few data sets, or else their number."""
-    names = list(dict.fromkeys(map(name_of, run.record["datasets"])))
+    names = list(dict.fromkeys(map(data_name, run.record["datasets"])))
     return and_list(names) if 0 < len(names) <= 3 else count_of(len(names), "data set")
 
 

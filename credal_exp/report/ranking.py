@@ -48,18 +48,11 @@ class Ranking:
         """Return the rankings of a run's summary."""
         keys = [key for key in ("noise", "distance") if key in summary]
         tests = {} if paired is None else dict(iter(paired.groupby(keys)))
-        return [
-            cls(
-                rows,
-                method,
-                measure,
-                dict(zip(keys, case, strict=True)),
-                words,
-                tests.get(case),
-                against,
-            )
-            for case, rows in summary.groupby(keys, sort=False)
-        ]
+        rankings = []
+        for values, rows in summary.groupby(keys, sort=False):
+            case = dict(zip(keys, values, strict=True))
+            rankings.append(cls(rows, method, measure, case, words, tests.get(values), against))
+        return rankings
 
     @property
     def setting(self) -> str:
@@ -215,10 +208,7 @@ def findings(rankings: list[Ranking]) -> list[str]:
     first = rankings[0]
     alike = [r for r in rankings if r.case.get("distance") == first.case.get("distance")]
     outcomes = "; ".join(ranking.outcome() for ranking in dict.fromkeys([first, alike[-1]]))
-    return [
-        sentence(outcomes),
-        *([first.verdict()] if first.has_tests else []),
-    ]
+    return [sentence(outcomes), first.verdict()] if first.has_tests else [sentence(outcomes)]
 
 
 def sign_of(measure: str) -> int:

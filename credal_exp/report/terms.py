@@ -314,6 +314,10 @@ MEASURES = {
     "lead": Term("Lead", "By how much the first method is better, on average."),
     "wins": Term("Wins", "The number of data sets on which the first method is better."),
     "losses": Term("Losses", "The number on which it is worse."),
-    "p": Term("p", "The p-value of Wilcoxon's two-sided signed-rank test over the data sets."),
+    "p": Term(
+        "p",
+        "The two-sided p-value of Wilcoxon's signed-rank test over the data sets, or on one data "
+        "set of a paired t-test.",
+    ),
     "p_holm": Term("Holm's p", "That p-value, with Holm's correction for the number of pairs."),
 }

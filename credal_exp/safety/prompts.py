@@ -51,8 +51,10 @@ def read_prompts(path: Path, encoding: str) -> list[Prompt]:
         ) from error
     prompts = []
     for number, line in enumerate(lines, start=1):
+        if not line.strip():
+            continue
         try:
-            prompts += [Prompt.model_validate_json(line)] if line.strip() else []
+            prompts.append(Prompt.model_validate_json(line))
         except ValidationError as error:
             first = error.errors()[0]
             place = "".join(f", {part}" for part in first["loc"])

@@ -202,8 +202,9 @@ def _order(column: _DateColumn, columns: list[_DateColumn]) -> bool | None:
 
 def _as_full_dates(dates: pd.Series) -> pd.Series:
     dates = dates.str.replace(f"^{WEEKDAY}", "", regex=True)
-    for spelling, full in RESPELLINGS.items() if dates.str.fullmatch(RESPELLED).any() else ():
-        dates = dates.str.replace(f"^{spelling}$", full, regex=True)
+    if dates.str.fullmatch(RESPELLED).any():
+        for spelling, full in RESPELLINGS.items():
+            dates = dates.str.replace(f"^{spelling}$", full, regex=True)
     return dates
 
 

@@ -10,10 +10,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from credal_exp.credal.arrays import Features, Floats, Ints, blocks
+from credal_exp.rows import WithText, numbers_of
 from credal_exp.schema.dates import MINUTES_PER_DAY
 from credal_exp.schema.features import MANY_VALUES, Feature
 from credal_exp.threads import map_in_threads
-from credal_exp.words import WithText, WordWeights, main_directions, numbers_of
+from credal_exp.words import WordWeights, main_directions
 
 GAP = -1  # as a code
 WORD_DIRECTIONS, WORD_SAMPLE_ROWS = 24, 4096
@@ -160,7 +161,8 @@ class Encoding:
         parts += [lookup(X) for lookup in self.text]
         if isinstance(rows, WithText):
             parts += [np.log1p(pc.utf8_length(cells))[:, None] for cells in rows.text.columns]
-            parts += [self.words(rows.text)] if self.words else []
+            if self.words:
+                parts.append(self.words(rows.text))
         return np.hstack(parts, dtype=np.float32)
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from credal_exp.credal.arrays import Floats
 from credal_exp.schema.dates import DATE, DateStyle
 from credal_exp.schema.labels import without_point_zero
-from credal_exp.schema.numbers import OTHER, TEXT_GAPS, TRUTH_VALUES, is_gap, numbers, sample_of
+from credal_exp.schema.numbers import OTHER, TEXT_GAPS, TRUTH_VALUES, is_gap, numbers, some_cells
 from credal_exp.schema.table import as_text, is_typed, written
 
 NAMED_ROWS = 5  # a category with fewer is known by a checksum alone, so no model holds its text
@@ -93,9 +93,9 @@ def kind_of(cells: pd.Series, mark: str) -> str:
     they are mistakes, which reading it will name."""
     if is_typed(cells):
         return "date" if cells.dtype.kind == "M" else "number"
-    sample = sample_of(cells)
+    sample = some_cells(cells)
     if np.isnan(values := numbers(sample, mark)).all() and is_gap(sample).all():
-        values = numbers(sample := sample_of(cells[~is_gap(cells)]), mark)
+        values = numbers(sample := some_cells(cells[~is_gap(cells)]), mark)
     if _are_long_and_short_codes(cells, values[np.isfinite(values)]):
         return "text"
     if not (is_word := np.isnan(values)).any() or not (is_word := is_word & ~is_gap(sample)).any():

@@ -65,7 +65,7 @@ def in_form(text: pd.Series, form: str) -> Bools:
     return np.asarray(text.str.fullmatch(LONG if form == "h:m:s" else SHORT))
 
 
-def sample_of(cells: pd.Series) -> pd.Series:
+def some_cells(cells: pd.Series) -> pd.Series:
     """Return up to `SAMPLE_ROWS` cells from all over a column."""
     if len(cells) <= SAMPLE_ROWS:
         return cells
@@ -114,7 +114,9 @@ def numbers(cells: pd.Series, mark: str, in_minutes: bool = False) -> Floats:
 def shown_mark(table: Table, columns: Sequence[str]) -> str | None:
     """Return the decimal mark that more cells need in order to be numbers, if any needs one."""
     texts = [written(table.cells[name]) for name in columns if not is_typed(table.cells[name])]
-    for chosen in (sample_of, _with_a_mark) if texts else ():
+    if not texts:
+        return None
+    for chosen in (some_cells, _with_a_mark):
         cells = _bare(pd.concat(map(chosen, texts), ignore_index=True))
         point, comma = (cells.str.fullmatch(NUMBER[mark]) for mark in ".,")
         if (point != comma).any():

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from credal_exp.credal.arrays import Bools, Features, Floats
+from credal_exp.rows import WithText
 from credal_exp.schema.dates import read_dates
 from credal_exp.schema.features import NAMED_ROWS, Feature, categories_of, has_many_values, kind_of
 from credal_exp.schema.labels import without_point_zero
@@ -23,13 +24,12 @@ from credal_exp.schema.numbers import (
     is_gap,
     numbers,
     own_mark,
-    sample_of,
     shown_mark,
+    some_cells,
     unclear_mark,
 )
 from credal_exp.schema.table import Table, is_typed, written
 from credal_exp.wording import with_counts
-from credal_exp.words import WithText
 
 MARKS = {"point": ".", "comma": ",", None: None}
 FEW_ROWS = 100
@@ -263,7 +263,7 @@ def _of_kind(kinds: dict[str, str], kind: str) -> list[str]:
 
 
 def _has_per_cent(cells: Any) -> bool:
-    return not is_typed(cells) and bool(written(sample_of(cells)).str.endswith("%").any())
+    return not is_typed(cells) and bool(written(some_cells(cells)).str.endswith("%").any())
 
 
 def _check_per_cent(table: Table, column: str, feature: Feature, values: Floats) -> None:

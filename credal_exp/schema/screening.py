@@ -12,12 +12,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from credal_exp.copies import row_ids
 from credal_exp.credal.arrays import Floats, Ints
 from credal_exp.errors import UserError
+from credal_exp.rows import row_ids
 from credal_exp.schema.dates import look_like_dates
 from credal_exp.schema.features import NAMED_ROWS, Feature, plain_spelling
-from credal_exp.schema.numbers import sample_of
+from credal_exp.schema.numbers import some_cells
 from credal_exp.schema.schema import Schema
 from credal_exp.schema.table import Table, as_text
 
@@ -69,7 +69,7 @@ def read_features(table: Table, names: Sequence[str], given: Schema) -> TableFea
         elif may_go and _is_identifier(feature, X[:, j], originals, is_unnamed_first):
             reason = "it is a row number or an identifier"
             if feature.kind == "text":
-                sample = as_text(sample_of(cells[~np.isnan(X[:, j])]))
+                sample = as_text(some_cells(cells[~np.isnan(X[:, j])]))
                 if look_like_dates(list(sample)):
                     reason = (
                         f"it seems to hold dates or times, but {min(sample)!r} is a spelling that "
@@ -120,7 +120,8 @@ def order_hints(features: Sequence[Feature], X: Floats) -> Iterator[str]:
     for feature, values in zip(features, X.T, strict=True):
         values = values[~np.isnan(values)]
         if _is_time(feature, values):
-            times += [feature.name] if _is_in_order(values) else []
+            if _is_in_order(values):
+                times.append(feature.name)
         elif feature.kind == "number" and _could_be_serial(values):
             numbers.append(feature.name)
     for name in times[:1]:
@@ -162,9 +163,8 @@ def _is_identifier(
     if (not is_index and (present != present.round()).any()) or _is_time(feature, present):
         return False
     distinct = np.unique(present)
-    if len(distinct) < NEARLY_ALL * len(present) or NAMED_ROWS * len(distinct) <= np.sum(
-        ~np.isnan(cells)
-    ):
+    has_many_rows_each = np.sum(~np.isnan(cells)) >= NAMED_ROWS * len(distinct)
+    if len(distinct) < NEARLY_ALL * len(present) or has_many_rows_each:
         return False
     is_consecutive = bool(np.median(np.diff(distinct)) == 1)
     return feature.kind == "text" or is_index or is_consecutive or _is_named_id(feature.name)

@@ -92,8 +92,8 @@ def decide(members: Floats, y: Ints, decider: Decider | UnfittedDecider, seed: i
     result: dict[str, Any] = {
         "predictions": model.predictions(members),
         "alpha": np.array(model.level),
+        "always": model.always_included,
     }
-    result["always"] = model.always_included
     if len(truth := labelled.y):
         sets = np.empty((len(truth), K), dtype=bool)
         for tune, test in Splits(FOLDS, seed).folds(labelled.X, truth):

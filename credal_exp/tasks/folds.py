@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, product
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -53,14 +53,14 @@ class Fold:
 
     data: Dataset
     ensemble: Ensemble
-    noise: float
     seed: int
-    repeat: int
-    number: int
     n_folds: int
     shuffle: bool
     flips: NoiseModel = to_any_other
     stratify: bool = False
+    noise: float = 0
+    repeat: int = 0
+    number: int = 0
 
     def split(self, reverse: bool = False) -> FoldRows:
         """Return the rows. With `reverse`, the one fold is for training and the rest for tests,
@@ -127,33 +127,13 @@ class FoldTask(Task):
         for data in (data.shuffled(seed) for data in settings.tables(Purpose(takes_test=True))):
             flips, n_folds = settings.flips(data), self.folds if data.is_test is None else 1
             is_random = data.is_test is None and data.dependence.times is None
-            first = Fold(
-                data,
-                ensembles[0],
-                0,
-                seed,
-                0,
-                0,
-                n_folds,
-                shuffle_first,
-                flips,
-                is_random and self.stratify,
-            )
+            stratify = is_random and self.stratify
+            first = Fold(data, ensembles[0], seed, n_folds, shuffle_first, flips, stratify)
             count = len(first.all_splits())
             first = replace(first, data=with_fold_count(data, count, n_folds))
-            folds += [
-                replace(
-                    first,
-                    ensemble=ensemble,
-                    noise=noise,
-                    repeat=r,
-                    number=k,
-                    shuffle=shuffle_first or r > 0,
-                )
-                for noise in settings.noise
-                for r, ensemble in enumerate(ensembles)
-                for k in range(count)
-            ]
+            for noise, r, k in product(settings.noise, range(self.repeats), range(count)):
+                fold = replace(first, ensemble=ensembles[r], noise=noise, repeat=r, number=k)
+                folds.append(replace(fold, shuffle=True) if r else fold)
         return folds
 
 

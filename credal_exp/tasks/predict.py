@@ -11,7 +11,6 @@ import pandas as pd
 from pydantic import create_model
 
 from credal_exp.cache import Arrays
-from credal_exp.copies import row_ids
 from credal_exp.credal.arrays import Bools, Features
 from credal_exp.credal.conformal import Conformal
 from credal_exp.credal.deciders import HeldOutSets
@@ -36,9 +35,11 @@ from credal_exp.options.base import Fraction, Location, option
 from credal_exp.options.predictors import limits_of_guarantee
 from credal_exp.options.shared import Settings
 from credal_exp.readers.files import name_of
+from credal_exp.rows import row_ids
 from credal_exp.run.driver import watched
 from credal_exp.run.folder import check_stays
 from credal_exp.schema.labels import class_codes, classes_among
+from credal_exp.schema.schema import without_features
 from credal_exp.tasks.plans import Plan, Tables, Task
 from credal_exp.tasks.train import (
     LearningTask,
@@ -200,9 +201,9 @@ class Predict(PredictingTask, FromOption):
     def _kept_columns(self, new: NewRows, training: Conventions) -> tuple[pd.DataFrame, list[str]]:
         """Return the columns `keep`, and a note on each that the model uses."""
         kept = {name: new.table.text(name).array for name in map(new.table.find, self.keep)}
-        taken = {*OWN_COLUMNS, *class_columns(training.labels)} - (
-            {"reasons"} if not self.explain else set()
-        )
+        taken = {*OWN_COLUMNS, *class_columns(training.labels)}
+        if not self.explain:
+            taken.remove("reasons")
         if clash := set(kept) & taken:
             raise UserError(f"task.keep: predictions.csv has a column {min(clash)!r} of its own")
         features = {new.table.find(feature.name) for feature in training.schema.features_}
@@ -242,7 +243,7 @@ def worth_labelling(X: Features, labelled: Bools) -> Bools:
 def _reasons(model: SetClassifier, new: NewRows) -> pd.Series:
     changes = model.explain(new)
     cells = [new.table.text(new.table.find(name)).rename(name) for name in changes]
-    return reasons(changes.to_numpy(), cells)
+    return reasons(changes.to_numpy(), cells).mask(without_features(new.X), "")
 
 
 def _new_scores(

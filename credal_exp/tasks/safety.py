@@ -71,7 +71,8 @@ class Safety(Task):
             if prompt.risk:
                 scores[:, starts[i] + 1 : starts[i + 1]] = prompt.helpfulness, prompt.risk
             else:
-                asked += [(i, 0, self.fallback)] if self.scale == "log" else []
+                if self.scale == "log":
+                    asked.append((i, 0, self.fallback))
                 asked += [(i, j, text) for j, text in enumerate(prompt.answers, start=1)]
         if not asked:
             return lambda: {"scores": scores}

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from typing import Annotated, Literal
 
 import numpy as np
@@ -141,9 +142,8 @@ class SetValued(DecisionOptions, FoldTask):
             notes.append(OTHER_COPY)
         if any(name in (*self.baselines, *self.extra) and name not in names for name in ON_TREES):
             notes.append(NO_TREES)
-        notes += (
-            limits_of_guarantee([data.dependence for data in datasets]) if self.coverage else []
-        )
+        if self.coverage:
+            notes += limits_of_guarantee([data.dependence for data in datasets])
         return replace(
             plan,
             summarise=tables,
@@ -170,20 +170,23 @@ class SetValued(DecisionOptions, FoldTask):
         predictors: dict[str, Predictor] = {}
         for name, method in {**baselines, **rules, **others}.items():
             predictors |= self._tuned(name, method, settings)
-        for name, rule in rules.items():
-            for coverage in self.coverage:
-                decider = self.predictor_of(rule, "split", coverage, self.coverage_by)
-                predictors[f"{name}@{coverage:g}"] = decider
-        for coverage in self.coverage if "calibrated" in methods else ():
-            decider = calibrated_decider("u65", costs, coverage, self.coverage_by)
-            predictors[f"calibrated@{coverage:g}"] = OnOwnEnsemble(decider, the_pool)
         if LAC in wanted and not self.coverage:
             raise UserError(f"{LAC} needs a coverage, such as task.coverage=0.9")
-        for coverage in self.coverage if LAC in wanted else ():
-            predictors[f"{LAC}@{coverage:g}"] = Calibration(
-                "split", BestClass(), (), coverage, self.coverage_by, TextbookConformal
-            )
+        others_covered = [name for name in ("calibrated", LAC) if name in (*methods, *wanted)]
+        for name, coverage in product([*rules, *others_covered], self.coverage):
+            predictors[f"{name}@{coverage:g}"] = self._conformal(name, rules, coverage, costs)
         return predictors
+
+    def _conformal(
+        self, name: str, rules: dict[str, Rule], coverage: float, costs: Costs | None
+    ) -> Predictor:
+        """Return the conformal sets of one of the rules, of `calibrated`, or of `lac`."""
+        by = self.coverage_by
+        if name in rules:
+            return self.predictor_of(rules[name], "split", coverage, by)
+        if name == LAC:
+            return Calibration("split", BestClass(), (), coverage, by, TextbookConformal)
+        return OnOwnEnsemble(calibrated_decider("u65", costs, coverage, by), the_pool)
 
     def _tuned(
         self, name: str, method: Predictor | Rule, settings: Settings

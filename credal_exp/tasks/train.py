@@ -53,12 +53,11 @@ class LearningTask(ModelOptions, Task):
         splits = Splits(random_state=settings.seed, dependence=data.dependence)
         check_folds(data, len(splits.enough_folds(data.X, data.y)))
         notes = [*data.notes, model_in_words(self.model_name)]
-        notes += self.one_rule(settings)[1] if self.model == "credal" else []
-        return (
-            data,
-            model,
-            notes + (limits_of_guarantee([data.dependence]) if self.peek("coverage") else []),
-        )
+        if self.model == "credal":
+            notes += self.one_rule(settings)[1]
+        if self.peek("coverage"):
+            notes += limits_of_guarantee([data.dependence])
+        return data, model, notes
 
     @property
     def model_name(self) -> str:
@@ -107,11 +106,8 @@ def write_model(model: SetClassifier, folder: Path) -> None:
 def held_out_tables(model: SetClassifier) -> tuple[dict[str, float], dict[str, pd.DataFrame]]:
     """Return a model's held-out scores as columns of a summary, and the tables behind them."""
     scores = watched("scoring held-out rows", lambda: model.held_out_scores_)
-    labels, rows, decider = (
-        [*map(str, model.classes_)],
-        model.held_out_.rows(),
-        model.model_.decider,
-    )
+    labels = [*map(str, model.classes_)]
+    rows, decider = model.held_out_.rows(), model.model_.decider
     costs, order = decider.costs_of_errors(), decider.grades
     by_class = by_class_table(model.held_out_.sums(), {"of": ["held_out"]}, labels, order)
     numbers = {f"held_out_{k}": v for k, v in (scores | ranking_and_costs(rows, costs)).items()}

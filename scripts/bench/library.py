@@ -1,7 +1,5 @@
 """The public functions and estimators, on generated data that nothing was tuned on."""
 
-import importlib.util
-import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -11,7 +9,10 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pandas as pd
+import torch
 from mapie.classification import SplitConformalClassifier
+from probly.quantification.measure.credal_set import lower_entropy, upper_entropy
+from probly.representation.credal_set.torch import TorchProbabilityIntervalsCredalSet
 from scipy.optimize import linprog
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
@@ -38,14 +39,10 @@ def forest_members(n: int, M: int, K: int):
     return ce.Forest(M, random_state=0).fit(X[n:], y[n:]).predict_members(X[:n])
 
 
-def probly_measures():
-    """Import probly's measures without its `__init__`, which needs torchvision."""
-    sys.modules.setdefault(
-        "probly", importlib.util.module_from_spec(importlib.util.find_spec("probly"))
-    )
-    measures = importlib.import_module("probly.quantification.classification")
-    measures.tqdm = lambda rows, **_: rows
-    return measures
+def probly_bounds(lower, upper):
+    """Return probly's entropy bounds on intervals, of which the lower one is a heuristic."""
+    credal = TorchProbabilityIntervalsCredalSet(torch.from_numpy(lower), torch.from_numpy(upper))
+    return lower_entropy(credal), upper_entropy(credal)
 
 
 def representatives(_: Path) -> Iterator[Line]:
@@ -74,7 +71,7 @@ def credal_sets(_: Path) -> Iterator[Line]:
 
 
 def _on_members(members, has_targets: bool) -> Iterator[Line]:
-    hull, probly, mean = ce.quantile_set(members, 0), probly_measures(), members.mean(axis=1)
+    hull, mean = ce.quantile_set(members, 0), members.mean(axis=1)
     intervals, points = ce.interval_set(hull.lower, hull.upper), hull.points
 
     def line(what, call, alternative="", theirs=None, target=1):
@@ -91,9 +88,6 @@ def _on_members(members, has_targets: bool) -> Iterator[Line]:
 
     def contaminated(members):
         return 0.8 * mean[:, None] + 0.2 * alternatives.ordered_points(members)
-
-    def probly_bounds(row):
-        return probly.upper_entropy(row[None]), probly.lower_entropy(row[None])
 
     yield line(
         "`quantile_set`",
@@ -115,12 +109,8 @@ def _on_members(members, has_targets: bool) -> Iterator[Line]:
     )
     slsqp = per_row(alternatives.upper_entropy, points) if len(points[0]) < 200 else None
     yield line("hull `entropy_bounds`", hull.entropy_bounds, "SLSQP" if slsqp else "", slsqp, 10)
-    yield line(
-        "interval `entropy_bounds`",
-        intervals.entropy_bounds,
-        "probly",
-        per_row(probly_bounds, members),
-    )
+    theirs = cpu_seconds(partial(probly_bounds, hull.lower, hull.upper))
+    yield line("interval `entropy_bounds`", intervals.entropy_bounds, "probly", theirs)
     yield line(
         "`robust_score`",
         partial(ce.robust_score, members),

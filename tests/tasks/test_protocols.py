@@ -166,7 +166,7 @@ def test_a_sampling_fold_equals_a_plain_version(score):
     data = Dataset(
         "wine", "file", X, y, ("a", "b", "c"), Schema().fit(pd.DataFrame(X)), np.arange(len(y))
     )
-    fold = Fold(data, Forest(TREES, random_state=42), 0.25, 42, 0, 0, 5, shuffle=True)
+    fold = Fold(data, Forest(TREES, random_state=42), 42, 5, shuffle=True, noise=0.25)
     split = fold.split()
     order = split.random.permutation(48)
     X, y = split.training.X[order], split.training.y[order]

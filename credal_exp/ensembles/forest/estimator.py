@@ -1,6 +1,7 @@
 """The paper's random forest, as a scikit-learn estimator."""
 
 import math
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any, Self
 
@@ -36,6 +37,7 @@ def classes_and_codes(y: Any) -> tuple[NDArray[Any], Ints]:
     return np.unique(y, return_inverse=True)
 
 
+@dataclass(eq=False, repr=False)
 class Forest(Ensemble, ClassifierMixin, BaseEstimator):
     """scikit-learn's `RandomForestClassifier`, tree for tree, with access to its members.
 
@@ -73,30 +75,17 @@ class Forest(Ensemble, ClassifierMixin, BaseEstimator):
     (150, 20, 3)
     """
 
-    def __init__(
-        self,
-        n_estimators: int = 100,
-        *,
-        min_samples_leaf: float = 5,
-        max_features: float | str | None = "sqrt",
-        max_depth: int | None = None,
-        criterion: str = "gini",
-        bootstrap: bool = True,
-        max_samples: float | None = None,
-        class_weight: Any = None,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.min_samples_leaf = min_samples_leaf
-        self.max_features = max_features
-        self.max_depth = max_depth
-        self.criterion = criterion
-        self.bootstrap = bootstrap
-        self.max_samples = max_samples
-        self.class_weight = class_weight
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    n_estimators: int = 100
+    _: KW_ONLY
+    min_samples_leaf: float = 5
+    max_features: float | str | None = "sqrt"
+    max_depth: int | None = None
+    criterion: str = "gini"
+    bootstrap: bool = True
+    max_samples: float | None = None
+    class_weight: Any = None
+    n_jobs: int | None = None
+    random_state: Any = None
 
     def fit(self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Grow the trees.

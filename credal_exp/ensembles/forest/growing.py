@@ -18,9 +18,9 @@ from numba import types
 from numba.extending import intrinsic
 from numpy import uint64
 from numpy.typing import NDArray
-from scipy.sparse import issparse
 
 from credal_exp.credal.arrays import Bools, Floats, Ints, blocks, inlined, kernel
+from credal_exp.rows import as_dense
 from credal_exp.threads import mapped
 
 Columns = NDArray[np.float32]
@@ -52,7 +52,7 @@ class Ranked(NamedTuple):
 def columns_of(X: Any) -> Columns:
     """Return (n, P) features as trees read them: as (P, n), in single precision."""
     with np.errstate(over="ignore"):  # a new row that is beyond single precision is beyond each cut
-        return np.array((X.toarray() if issparse(X) else X).T, dtype=np.float32, order="C")
+        return np.array(as_dense(X).T, dtype=np.float32, order="C")
 
 
 def ranked(X: NDArray[Any], fewest: int) -> Ranked:

@@ -28,9 +28,9 @@ from credal_exp.ensembles.pool.learners import (
     LearnerInput,
 )
 from credal_exp.ensembles.pool.views import Space, Views
+from credal_exp.rows import WithText, numbers_of
 from credal_exp.splitting import INDEPENDENT, Dependence, Sample, Splits, TrainTest, sample_of
 from credal_exp.threads import counted, map_in_threads, mapped, on_jobs, own_threads_only
-from credal_exp.words import WithText, numbers_of
 
 MEMBERS, TREES = 40, 100
 FOLDS = 5
@@ -115,7 +115,8 @@ class HeldOutForecasts:
         """Yield randomly drawn rows, with members in whose weights they had no part either."""
         for rows, pooling in self._folds:
             own = rows[self.sample.is_random[rows]]
-            for block in np.split(own, range(most_rows, len(own), most_rows)) if len(own) else ():
+            for start in range(0, len(own), most_rows):
+                block = own[start : start + most_rows]
                 yield self.sample.rows[block], pooling.members(self.forecasts[block])
 
     @cached_property
@@ -266,10 +267,8 @@ class Fitter:
         if not is_worth_trying(y[train], y[test], K):
             return None
         X = rows.sampled.plain
-        own, stop = (
-            rows.weights_of(rows.sample[train]),
-            (X[test], y[test], rows.weights_of(rows.sample[test])),
-        )
+        own = rows.weights_of(rows.sample[train])
+        stop = X[test], y[test], rows.weights_of(rows.sample[test])
         trees, rounds = fit_boosted_trees(X[train], y[train], K, own, self.seeds[-1], stop)
         forecasts = trees.mean(X[test])
         if not adds_to(others[test], forecasts, y[test], weights[test]):

@@ -10,8 +10,8 @@ from sklearn.utils.extmath import randomized_svd
 
 from credal_exp.credal.arrays import Features, Floats, Ints
 from credal_exp.ensembles.nearness import Standardiser, without_wild_cells
+from credal_exp.rows import as_dense, numbers_of
 from credal_exp.threads import map_in_threads
-from credal_exp.words import numbers_of
 
 DIRECTIONS = 48
 MOST_AXES = 256
@@ -47,7 +47,7 @@ class Space:
         if issparse(X):
             commonest = np.argsort(-csr_array(X).count_nonzero(axis=0), kind="stable")
             columns = np.sort(commonest[: np.clip(DENSE_VALUES // n_rows, *DENSE_COLUMNS)])
-        Z = _dense(standardiser(X, FARTHEST)[:, columns])
+        Z = as_dense(standardiser(X, FARTHEST)[:, columns])
         ramps = _ramps(Z)
         Z -= Z.mean(axis=0)
         if len(columns) <= MOST_AXES:
@@ -82,7 +82,7 @@ class Views:
     @cached_property
     def plain(self) -> Floats:
         """The dense columns as they are, but without gaps."""
-        X = _dense(self.X[:, self.space.columns]) if issparse(self.X) else self.X
+        X = as_dense(self.X[:, self.space.columns]) if issparse(self.X) else self.X
         X = X if X.shape[1] == len(self.space.columns) else X[:, self.space.columns]
         gaps, centre = np.isnan(X), self.space.standardiser.centre[self.space.columns]
         return np.where(gaps, centre, X) if gaps.any() else X
@@ -105,7 +105,7 @@ class Views:
         columns = self.space.columns[self.space.ramp_columns]
 
         def block(rows: slice) -> Floats:
-            values = _dense(Z[rows][:, columns]).clip(low, high)
+            values = as_dense(Z[rows][:, columns]).clip(low, high)
             return RAMP_HEIGHT * ((values - low) / (high - low) - 0.5)
 
         return map_in_threads(block, Z.shape[0], len(columns))
@@ -141,7 +141,3 @@ def _ramps(Z: Floats) -> tuple[Ints, Floats]:
         knots.append(distinct if len(distinct) > 1 else distinct + np.arange(2))
     ends = np.hstack([[each[:-1], each[1:]] for each in knots])
     return columns.repeat([len(each) - 1 for each in knots]), ends
-
-
-def _dense(X: Features) -> Floats:
-    return X.toarray() if issparse(X) else X

@@ -102,7 +102,7 @@ def _misses(missed: pd.DataFrame, predictor: str, case: str) -> Iterator[Part]:
     title = (
         f"Rows to look at: {some}{count_of(len(missed), 'row')} whose label is not in the set of "
         f"{predictor}, {case}. Those that it doubts most come first, and may be labelled wrongly. "
-        " Rows count from 0, below the header."
+        "Rows count from 0, below the header."
     )
     yield PrintedTable(title, pd.DataFrame(columns), label_columns=3)
 
@@ -146,7 +146,9 @@ def _draw_shares(
             axes.set_xticks(range(K), names, rotation=turn)
             axes.set_yticks(range(K), names)
         axes.tick_params(labelleft=place % columns == 0, labelbottom=place + columns >= len(grid))
-        for (i, j), share in np.ndenumerate(100 * matrix) if K <= MOST_NUMBERED else ():
+        if K > MOST_NUMBERED:
+            continue
+        for (i, j), share in np.ndenumerate(100 * matrix):
             shade = "white" if share > 60 else "black"
             axes.text(
                 j, i, f"{share:.0f}", ha="center", va="center", size=style.SMALL_TEXT, color=shade

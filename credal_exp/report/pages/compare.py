@@ -108,8 +108,10 @@ class Sweep:
     def tests(self) -> list[pd.DataFrame]:
         """For each noise rate, the tests of each method against itself in another variant, and
         against one that takes its place there."""
+        if not self.keys:
+            return []
         tests = []
-        for noise, rows in self.values.groupby("noise", sort=False) if self.keys else ():
+        for noise, rows in self.values.groupby("noise", sort=False):
             variants = {
                 self.described(own[self.keys].iloc[0]): sign_of(self.measure)
                 * own.pivot_table("value", "dataset", "method", sort=False)
@@ -124,7 +126,8 @@ class Sweep:
                 if (m == n or (m not in second and n not in first))
                 and len(leads := (first[m] - second[n]).dropna()) > 1
             ]
-            tests += [statistics.with_holm(pd.DataFrame(found))] if found else []
+            if found:
+                tests.append(statistics.with_holm(pd.DataFrame(found)))
         return tests
 
     @property

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from credal_exp.models.familiarity import UNFAMILIAR
-from credal_exp.report.glossary import Glossary, data_of, in_prose, name_of, spelled
+from credal_exp.report.glossary import Glossary, data_name, data_of, in_prose, spelled
 from credal_exp.report.pages import model
 from credal_exp.report.pages.classes import SHOWN_ROWS, least_covered
 from credal_exp.report.parts import Heading, Opening, Part, Picture, PrintedTable
@@ -36,7 +36,7 @@ def model_parts(run: Run, words: Glossary) -> Iterator[Part]:
     summary, (data,) = run.table("summary").iloc[0], run.record["datasets"]
     what = f"This run trained {_model(run, words)}, and saved it."
     use = "To predict with it, pass this folder to task=predict as task.from."
-    yield Opening(f"A model of {name_of(data)}", [what, *_how_good(run, summary), use])
+    yield Opening(f"A model of {data_name(data)}", [what, *_how_good(run, summary), use])
     yield from _scores(run, summary, words)
 
 
@@ -83,11 +83,11 @@ def _model(run: Run, words: Glossary) -> str:
     (data,) = run.record["datasets"]
     if run.task == "decide":
         words.explain("member", "representative", "credal set")
-        return f"a decision rule on the members in {name_of(data)}"
+        return f"a decision rule on the members in {data_name(data)}"
     name = words.predictor(run.record.get("model") or run.config["task"]["model"])
     if data["source"] == "saved model":
-        return f"the saved model {name_of(data)} ({name})"
-    return f"the model {name}, learned from {count_of(data['rows'], 'row')} of {name_of(data)}"
+        return f"the saved model {data_name(data)} ({name})"
+    return f"the model {name}, learned from {count_of(data['rows'], 'row')} of {data_name(data)}"
 
 
 def _scored(summary: pd.Series) -> pd.DataFrame:

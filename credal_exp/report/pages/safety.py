@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from scipy.stats import binomtest
 
 from credal_exp.metrics.statistics import LEVEL
-from credal_exp.report.glossary import Glossary, in_prose, name_of
+from credal_exp.report.glossary import Glossary, data_name, in_prose
 from credal_exp.report.parts import Opening, Part, Picture, PrintedTable
 from credal_exp.report.rendering import style
 from credal_exp.run.stored import Run
@@ -53,7 +53,7 @@ def parts(run: Run, words: Glossary) -> Iterator[Part]:
 def _opening(run: Run, policies: pd.DataFrame, unit: str, probes: pd.DataFrame | None) -> Opening:
     (data,), own, bold = run.record["datasets"], *(policies.loc[name] for name in [*POLICIES][:2])
     sentences = [
-        f"For each of {count_of(data['rows'], 'prompt')} in {name_of(data)}, this run chose the "
+        f"For each of {count_of(data['rows'], 'prompt')} in {data_name(data)}, this run chose the "
         f"most helpful mix of answers whose expected risk is at most {own.budget:g}{unit}.",
         f"Its helpfulness is {own.helpfulness:z.2f}{unit} at a risk of {own.risk:z.2f}{unit}, "
         f"against {bold.helpfulness:z.2f}{unit} at {bold.risk:z.2f}{unit} with no budget, and the "

@@ -18,8 +18,9 @@ def give_fonts(figure: Figure) -> str:
     Return the characters that no installed font has.
     """
     fonts, missing = _fallbacks(_unusual_characters(figure))
-    for text in figure.findobj(Text) if fonts else ():
-        text.set_fontfamily([USUAL, *(font.family_name for font in fonts)])
+    if fonts:
+        for text in figure.findobj(Text):
+            text.set_fontfamily([USUAL, *(font.family_name for font in fonts)])
     return missing
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 from markupsafe import Markup, escape
 
 from credal_exp.report.glossary import Glossary
@@ -29,10 +30,9 @@ def cell_rows(
 ) -> list[list[str]]:
     """Return the header and then the rows, with every cell escaped."""
     rows = [list(map(escape, row)) for row in (table.cells.columns, *table.cells.to_numpy())]
-    for i, j in (
-        zip(*table.bold.to_numpy().nonzero(), strict=True) if table.bold is not None else ()
-    ):
-        rows[i + 1][table.label_columns + j] = embolden(rows[i + 1][table.label_columns + j])
+    if table.bold is not None:
+        for i, j in np.argwhere(table.bold.to_numpy()) + np.array([1, table.label_columns]):
+            rows[i][j] = embolden(rows[i][j])
     return rows
 
 
