@@ -102,6 +102,7 @@ def test_intervals_of_many_classes_with_costs():
     assert_array_equal(found[0], credal.e_admissible())
 
 
+@pytest.mark.slow
 def test_a_stray_space_far_away_changes_nothing(run, iris):
     book = Workbook()
     for cells in [list(iris), *iris.to_numpy().tolist()]:
@@ -119,6 +120,7 @@ def test_a_stray_space_far_away_changes_nothing(run, iris):
         )
 
 
+@pytest.mark.slow
 def test_small_integers_in_parquet_give_what_their_text_does(run):
     X, y = rows(200)
     table = pd.DataFrame((X * [1, 9, 99, 999, 9999, 1]).astype(int)).add_prefix("x").assign(y=y)
@@ -161,6 +163,7 @@ def test_a_curve_of_many_rows_has_at_most_400_points(run):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+@pytest.mark.slow
 def test_a_long_fit_shows_its_progress_and_stops_at_ctrl_c(tmp_path):
     import pty
     import termios

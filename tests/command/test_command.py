@@ -101,6 +101,7 @@ def test_what_a_preset_sets_in_vain_is_mentioned(run):
 
 
 @pytest.mark.parametrize("text", ["${oc.env:HOME}", "${seed}", r"a\${b}\\${", "$${x"])
+@pytest.mark.slow
 def test_typed_text_stays_text_and_presets_interpolate(run, iris, text):
     Path("mine/experiment").mkdir(parents=True)
     preset = "# @package _global_\ntask:\n  row: ${seed}\nnote: about ${target}\n"
@@ -113,6 +114,7 @@ def test_typed_text_stays_text_and_presets_interpolate(run, iris, text):
     assert run("task=safety", f"note={text}").startswith(f"{text}\n")
 
 
+@pytest.mark.slow
 def test_only_the_papers_setting_is_set_beside_the_published_table(run, authors_files):
     job = "experiment=table1", "dataset=wine", "noise=0", authors_files, "n_jobs=1"
     for change in ("ensemble.min_samples_leaf=1", "task.tuning=oob", "task.folds=3", "seed=1"):
@@ -135,6 +137,7 @@ def test_help_is_one_screen_without_heavy_imports():
     assert set(TASKS) <= set(result.stdout.split())
 
 
+@pytest.mark.slow
 def test_every_configuration_composes_and_its_help_lists_every_key_and_choice(run):
     words = set()
     for group, names in (*GROUPS.items(), ("experiment", presets("experiment"))):
@@ -170,6 +173,7 @@ def test_results_depend_on_neither_workers_nor_cache_nor_company(run, task):
         assert set(alone) <= set(together)
 
 
+@pytest.mark.slow
 def test_the_report_is_rebuilt_from_the_csv_files(run):
     run("dataset=[wine,glass]", *QUICK)
     before = {path: path.read_bytes() for path in Path("out").iterdir()}
@@ -222,6 +226,7 @@ def test_scikit_learns_ensembles(run, ensemble):
     assert (u65[["ndc", "crf", "kl-ead"]] > 0.85).all()
 
 
+@pytest.mark.slow
 def test_all_kinds_of_set_rule_and_extra_predictor(run):
     extras = "task.tuning=[cv,oob]", "task.extra=[calibrated]", "task.coverage=0.9"
     run(

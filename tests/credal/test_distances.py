@@ -40,6 +40,7 @@ DEFINITIONS = {
 @pytest.mark.parametrize("name", DEFINITIONS)
 @settings(max_examples=15)
 @given(members=strategies.members(6, 4), data=st.data())
+@pytest.mark.slow
 def test_the_representative_is_as_good_as_cvxpys(name, members, data):
     weights = data.draw(strategies.weights(len(members)))
     p = cp.Variable(members.shape[1], nonneg=True)

@@ -198,6 +198,7 @@ def test_an_arff_file_that_is_not_utf8_keeps_its_classes_apart(server, tmp_path,
 
 
 @pytest.mark.parametrize("targets", ["species,genus", ""])
+@pytest.mark.slow
 def test_without_one_default_target_the_user_is_asked(server, run, refusal, iris, targets):
     server.offer(7, iris.assign(genus=iris.species), targets, ["species", "genus"])
     for _ in ("downloaded", "kept"):

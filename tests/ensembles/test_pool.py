@@ -150,6 +150,7 @@ def test_it_is_not_sure_where_many_features_say_nothing(shape):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_a_weak_signal_is_not_taken_for_wrong_labels(run, seed):
     random = np.random.default_rng(seed)
     table = pd.DataFrame(random.normal(size=(2600, 5))).add_prefix("x")
@@ -171,6 +172,7 @@ def test_those_who_ask_get_the_share_of_wrong_labels():
     assert pool().fit(X, recorded).noise_rate_ == 0
 
 
+@pytest.mark.slow
 def test_a_run_that_flips_labels_also_shows_the_denoised_pool(run):
     call = "dataset=wine", "task.extra=[calibrated]", "task.folds=2", "task.tuning=oob", *POOL
     sets = {}
@@ -194,6 +196,7 @@ def test_probabilities_go_low_enough_for_costs_of_200_to_1():
     assert ours.predict_proba(new)[p < 0.0002, 1].mean() < 0.0005
 
 
+@pytest.mark.slow
 def test_words_in_a_wide_sparse_matrix():
     random = np.random.default_rng(0)
     y = random.integers(3, size=900)
@@ -296,6 +299,7 @@ def test_the_predictor_is_the_bayes_set_of_the_ensemble(run):
 @pytest.mark.parametrize(
     "task", ["task=reject", "task=sampling task.batch=40 task.scores=[robust_sm]", "task=alpha"]
 )
+@pytest.mark.slow
 def test_the_papers_tasks_take_the_pool(run, task):
     run("dataset=wine", *task.split(), "task.folds=2", "task.repeats=1", *POOL)
     assert Path("out/report.html").exists()
@@ -303,6 +307,7 @@ def test_the_papers_tasks_take_the_pool(run, task):
     assert scores.max(axis=None) > 0.9
 
 
+@pytest.mark.slow
 def test_under_coverage_by_class_a_rare_class_can_stand_alone():
     found = []
     for seed in range(12):

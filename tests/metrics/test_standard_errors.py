@@ -129,6 +129,7 @@ def test_the_report_on_one_data_set_has_the_paired_tests(run):
     assert f"{100 * test.lead:.2f} ± {100 * test.lead_se:.2f}" in Path("out/tests.md").read_text()
 
 
+@pytest.mark.slow
 def test_the_errors_at_each_alpha_are_those_of_the_set_valued_task(run):
     for name, seed in (("train", 0), ("test", 1)):
         sample(seed, 4).to_csv(f"{name}.csv", index=False)
@@ -143,6 +144,7 @@ def test_the_errors_at_each_alpha_are_those_of_the_set_valued_task(run):
 
 
 @pytest.mark.parametrize("task", ["task=setvalued", "task=reject"])
+@pytest.mark.slow
 def test_a_run_from_before_the_paired_tests_opens_with_a_warning(run, task):
     assert "earlier release" not in run(task, "dataset=wine", "task.repeats=2", *QUICK)
     record = json.loads(Path("out/run.json").read_text())

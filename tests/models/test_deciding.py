@@ -69,6 +69,7 @@ def test_deciding_later_is_training_with_those_options(trained, later, tmp_path)
         ("task.coverage_by=class task.coverage=0.8", "task.coverage=0.9"),
     ],
 )
+@pytest.mark.slow
 def test_the_command_decides_later_as_it_would_have_at_once(run, files, trained, later):
     run("task=train", "dataset=train.csv", *SMALL, *trained.split(), "out=model")
     predict = "task=predict", "task.input=new.csv", *later.split()

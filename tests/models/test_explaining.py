@@ -92,6 +92,7 @@ def test_arrays_are_explained_by_place_and_what_cannot_be_is_refused():
         )
 
 
+@pytest.mark.slow
 def test_the_command_explains_a_new_model_and_a_saved_one(run):
     (X, y), (new, _) = customers(800), customers(100, 1)
     X.assign(y=y).to_csv("train.csv", index=False)

@@ -83,6 +83,7 @@ def test_the_coverage_of_ranges_is_the_one_that_was_asked():
     assert np.mean(found) == pytest.approx(0.8, abs=0.02)
 
 
+@pytest.mark.slow
 def test_the_commands_tables_list_the_grades_in_order(run):
     X, y = injuries(300)
     X.assign(y=y).to_csv("injuries.csv", index=False)

@@ -114,6 +114,7 @@ def test_what_would_need_a_pickle_is_refused_and_loses_nothing(model, Xy, tmp_pa
         "ensemble=calibrated ensemble.n_estimators=5 task.tuning=oob rule=max",
     ],
 )
+@pytest.mark.slow
 def test_a_saved_model_gives_the_bytes_of_the_direct_run(run, table, options):
     table[::2].to_csv("train.csv", index=False, sep=";", decimal=",")
     table[1::2].to_csv("new.csv", index_label="id", sep=";", decimal=",")
@@ -225,6 +226,7 @@ def leaves(tree):
 @settings(max_examples=120)
 @given(seed=st.integers(0, 2**32), value=st.sampled_from([-1, 0, 3, 10**9, 1e29, None, "a0"]))
 @pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore:Cells with a category")
+@pytest.mark.slow
 def test_any_change_with_a_right_digest_gives_a_message_or_sets(name, seed, value, tmp_path):
     random, (record, arrays) = np.random.default_rng(seed), deepcopy(stored(name))
     places, key = list(leaves(record["model"]["model"])), random.choice(list(arrays))

@@ -92,6 +92,7 @@ def test_many_categories_leak_no_label():
 
 
 @pytest.mark.parametrize("key", ["group", "time"])
+@pytest.mark.slow
 def test_values_that_new_rows_will_not_have_are_unseen_when_held_out_too(run, key):
     """Each batch has a name and a class of its own, and large batches are mostly of one class."""
     random = np.random.default_rng(0)
@@ -163,6 +164,7 @@ def test_oversampled_messages_are_copies_though_a_few_others_repeat(make):
         "task=predict task.input=t.csv task.model=sklearn.naive_bayes:GaussianNB",
     ],
 )
+@pytest.mark.slow
 def test_every_task_takes_text(run, task):
     X, y = messages(120)
     X.assign(y=y).to_csv("t.csv", index=False)

@@ -50,6 +50,7 @@ def write_survey(path, n, seed=0):
 
 
 @pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
+@pytest.mark.slow
 def test_weights_give_the_populations_shares_and_scores(model):
     (X, y, weights), (new, truth) = survey(15_000), population(10_000, 1)
     shares, fitted = np.bincount(truth) / len(truth), clone(model).fit(X, y, sample_weight=weights)
@@ -118,6 +119,7 @@ def test_a_classifier_that_takes_no_weights_is_named():
         ce.NDCClassifier([GaussianNB(), KNeighborsClassifier()]).fit(X, y, sample_weight=weights)
 
 
+@pytest.mark.slow
 def test_the_command_weighs_every_score(run):
     write_survey("survey.csv", 1500)
     write_survey("test.csv", 1500, seed=1)
@@ -160,6 +162,7 @@ def test_the_command_and_python_weigh_alike(run):
     assert pd.read_csv("out/summary.csv").new_coverage[0] == pytest.approx(expected, 1e-5)
 
 
+@pytest.mark.slow
 def test_a_column_of_equal_weights_changes_no_file(run):
     write_survey("survey.csv", 500).assign(w=2.5).to_csv("survey.csv", index=False)
     same = "dataset=survey.csv", "distance=sqe", "task.folds=2", *QUICK

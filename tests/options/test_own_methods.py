@@ -23,6 +23,7 @@ def by(column, file="summary"):
     }
 
 
+@pytest.mark.slow
 def test_copies_of_ndc_give_its_numbers_on_workers(run, write):
     methods = "rule=mine:bayes", "task.extra=[mine:forest]", "task.repeats=2"
     run(*SMALL, *methods, "noise=[0,0.25]", "n_jobs=2")
@@ -36,6 +37,7 @@ def test_copies_of_ndc_give_its_numbers_on_workers(run, write):
 @pytest.mark.parametrize(
     ("task", "file"), [("reject", "by_rejections"), ("sampling task.batch=20", "by_batch")]
 )
+@pytest.mark.slow
 def test_a_copy_of_a_score_gives_its_curves(run, write, task, file):
     run(
         *f"task={task}".split(),
@@ -53,6 +55,7 @@ def test_a_score_of_ones_own_detects_unfamiliar_rows(run, write):
     assert_allclose(*pd.read_csv("out/summary.csv").auroc, atol=1e-3)
 
 
+@pytest.mark.slow
 def test_a_copy_of_the_ensemble_gives_its_numbers(run, write):
     run(*SMALL, "distance=kl", "noise=0.25", "out=ours")
     run(*SMALL[:2], "n_jobs=1", "distance=kl", "noise=0.25", "ensemble=mine:forest")
@@ -63,6 +66,7 @@ def test_a_copy_of_the_ensemble_gives_its_numbers(run, write):
     "ensemble",
     ["mine:the_one", "sklearn.naive_bayes:GaussianNB ensemble.members=4 task.tuning=oob"],
 )
+@pytest.mark.slow
 def test_other_ensembles_run_without_the_cautious_forest(run, write, ensemble):
     call = "dataset=wine", "task.folds=3", "distance=kl", "task.extra=[mine:the_one,mine:Plain]"
     assert "(crf) is left out" in run(*call, *f"ensemble={ensemble}".split(), "n_jobs=1")
@@ -71,6 +75,7 @@ def test_other_ensembles_run_without_the_cautious_forest(run, write, ensemble):
     assert u65.min() > 0.9
 
 
+@pytest.mark.slow
 def test_a_rules_alpha_is_tuned_for_the_utility_and_calibrated(run, write):
     call = *SMALL, "rule=mine:near", "task.alphas=[0.01,0.5,1]"
     assert "pairs (%)" in run(*call, "task.utility=mine:pairs", "task.coverage=0.9")
@@ -85,6 +90,7 @@ def test_a_rules_alpha_is_tuned_for_the_utility_and_calibrated(run, write):
     assert lenient["summary"].set_index("predictor").coverage["near@0.9"] > 0.85
 
 
+@pytest.mark.slow
 def test_a_users_ensemble_can_be_the_pool(run, write):
     write("import credal_exp\n\ndef make():\n    return credal_exp.CalibratedSetClassifier(5)\n")
     call = *SMALL[:2], "n_jobs=1", "distance=kl", "task.tuning=oob"

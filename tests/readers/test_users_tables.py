@@ -251,6 +251,7 @@ def test_identifiers_do_not_give_the_answer_away(run):
 
 
 @pytest.mark.parametrize("task", ["setvalued", "reject", "sampling", "alpha", "ood", "simplex"])
+@pytest.mark.slow
 def test_fifteen_rows_and_a_class_with_one_row(run, messy, task):
     messy.iloc[[*range(7), *range(50, 57), 100]].to_csv("t.csv", index=False)
     assert "15 rows" in run(f"task={task}", "dataset=t.csv", *QUICK)
@@ -318,6 +319,7 @@ def test_an_integer_and_its_point_zero_form_are_one_class(run):
     assert [data.labels[k] for k in data.y[:4]] == ["0", "0", "1.0", "01"]
 
 
+@pytest.mark.slow
 def test_labels_that_mean_none_can_be_named(run):
     text = "x,y\n" + "".join(
         f"{i % 5},{y}\n" for i, y in enumerate(["a", "b", "NA", "na", "?"] * 6)
@@ -490,6 +492,7 @@ def test_a_very_long_cell(run, iris, row):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+@pytest.mark.slow
 def test_a_latin_1_file_name(run, iris):
     name = os.fsdecode("données".encode("latin-1"))
     Path(f"{name}.csv").write_text(plain(iris))

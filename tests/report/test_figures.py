@@ -40,6 +40,7 @@ def write_table(labels):
         (("task=predict", "dataset=own.csv", "task.input=own.csv"), {"Classes in the set"}),
     ],
 )
+@pytest.mark.slow
 def test_figures_fit_a_page_and_have_the_papers_names(run, job, names):
     write_table(LONG_LABELS)
     run(*job)

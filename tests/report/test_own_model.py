@@ -58,6 +58,7 @@ def test_it_is_about_the_model_and_shows_what_the_sets_hide(run):
     assert by_coverage.mean_size.is_monotonic_increasing and by_coverage.mean_size.iloc[-1] > 1.3
 
 
+@pytest.mark.slow
 def test_the_rows_to_look_at_are_those_whose_labels_were_swapped(run):
     random = np.random.default_rng(0)
     x = np.append(random.normal(size=598), [-1.9, 1.9]).round(3)

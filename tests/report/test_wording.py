@@ -52,6 +52,7 @@ def test_a_report_opens_with_its_result_and_spells_out_its_names(run):
         assert name in text
 
 
+@pytest.mark.slow
 def test_too_few_data_sets_are_not_called_no_difference(run):
     run("dataset=[wine,glass,ecoli]", "task.baselines=[ndc,crf,ch0]", *FAST)
     # Four predictors make 6 pairs, and n wins of n give p = 2 / 2ⁿ: 6 · 2 / 2⁸ is the first < 0.05.
@@ -63,6 +64,7 @@ def test_too_few_data_sets_are_not_called_no_difference(run):
 
 
 @pytest.mark.parametrize("spread", [0.01, 9], ids=["perfect", "flawed"])
+@pytest.mark.slow
 def test_the_report_on_a_users_table_leads_with_how_good_and_for_which_class(run, spread):
     y = pd.Series(range(90)) % 3
     table = {"x": y + spread * (y > 0) * (y.index % 7) / 7, "y": y.map(dict(enumerate("abc")))}

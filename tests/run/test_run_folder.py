@@ -25,6 +25,7 @@ def test_no_file_of_the_users_is_lost_in_out(run):
     assert {b"a", b"b", b"c", b"d", b"e"} <= set(contents("out").values())
 
 
+@pytest.mark.slow
 def test_an_earlier_run_makes_way_whole_unless_it_is_repeated(run):
     run("task=safety")
     Path("out/notes.txt").write_text("mine")
@@ -69,6 +70,7 @@ def test_a_model_with_edited_costs_makes_way_and_one_that_is_read_stays(run, com
 
 @pytest.mark.parametrize("name", ["choices.csv", "summary.csv", "report.html", "run.json"])
 @pytest.mark.parametrize("budget", [0.2, 0.3])
+@pytest.mark.slow
 def test_a_file_that_cannot_be_renamed_leaves_the_earlier_run_whole(
     run, command, monkeypatch, name, budget
 ):
@@ -90,6 +92,7 @@ def budgets(folder):
     return [json.loads((job / "run.json").read_text())["config"]["task"]["budget"] for job in jobs]
 
 
+@pytest.mark.slow
 def test_a_sweep_makes_way_whole_and_can_still_be_compared(run, command):
     sweep = "-m", "task=safety", "n_jobs=1"
     for _ in range(2):
@@ -107,6 +110,7 @@ def test_a_sweep_makes_way_whole_and_can_still_be_compared(run, command):
     assert set(load_run("again")["summary"]["task.budget"]) == {0.1, 0.2, 0.3}
 
 
+@pytest.mark.slow
 def test_a_stopped_sweep_mixes_no_new_job_with_old_ones(run, command, monkeypatch):
     sweep, compute, calls = ("-m", "task=safety", "n_jobs=1"), driver.compute, []
     run(*sweep, "task.budget=0.1,0.2,0.3")
@@ -159,6 +163,7 @@ def damages(record):
         yield "summary.csv", content
 
 
+@pytest.mark.slow
 def test_a_damaged_folder_gets_one_message_and_stays_as_it_is(run, command):
     run("dataset=wine", "distance=kl", *QUICK, "out=whole")
     for name, content in damages(json.loads(Path("whole/run.json").read_text())):

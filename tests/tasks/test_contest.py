@@ -101,6 +101,7 @@ def sets_of(folder="out"):
 
 
 @pytest.mark.parametrize("options", ["", "task.tuning=oob", "task.tuning=oob task.cost=costs.csv"])
+@pytest.mark.slow
 def test_a_copy_of_the_built_in_set_or_rule_gives_its_sets(rivals, options):
     copies = "task.set=[quantile,rivals:nearest]", "rule=[ead,rivals:admissible]"
     rivals(*ALONE, *copies, "noise=0.25", "task.coverage=0.8", *options.split())
@@ -116,6 +117,7 @@ def test_a_copy_of_the_built_in_set_or_rule_gives_its_sets(rivals, options):
 
 
 @pytest.mark.parametrize("options", ["", "task.tuning=oob task.coverage=0.8", "task=alpha"])
+@pytest.mark.slow
 def test_a_class_is_fitted_and_gets_what_it_names(rivals, options):
     rivals(*ALONE, "rule=[ead,rivals:Rule]", "task.set=rivals:Set", *options.split())
     if "alpha" not in options:
@@ -145,6 +147,7 @@ def test_a_rule_in_python_is_fitted_as_a_copy_and_apart_from_its_calibration():
     assert seen == [178, 23] and calibrated.held_out_scores_["rows"] == 22 and not vars(rule)
 
 
+@pytest.mark.slow
 def test_an_empty_set_scores_0_and_is_refused_as_a_prediction(rivals, refusal, iris):
     iris.to_csv("t.csv", index=False)
     predict = "task=predict", "dataset=t.csv", "task.input=t.csv", "rule=rivals:above", *QUICK
@@ -168,6 +171,7 @@ def test_the_thresholds_can_follow_a_scores_range(rivals):
     assert everyone == 1 > some > none == 0
 
 
+@pytest.mark.slow
 def test_the_baselines_meet_where_their_definitions_do(run):
     baselines = "task.baselines=[top,ndc,tempered,crf,crf-tuned]"
     for alpha, name, same in (0.5, "tempered", "ndc"), (0.6, "crf-tuned", "crf"):
@@ -215,6 +219,7 @@ def test_the_naive_credal_classifier_keeps_what_some_prior_lets_win(seed):
     assert_array_equal(NaiveCredalClassifier().fit(X, y).predict_set(X), expected)
 
 
+@pytest.mark.slow
 def test_against_corrects_for_its_own_pairs_alone(run, refusal):
     quick = "distance=kl", "task.folds=2", "task.tuning=oob", *QUICK
     assert "did you mean 'kl-ead'" in refusal(*quick, "task.against=KL-Ead")
@@ -267,6 +272,7 @@ def test_bounds_run_from_a_point_to_everything(rivals):
 
 
 @pytest.mark.parametrize("task", ["task=reject", "task=sampling task.batch=30"])
+@pytest.mark.slow
 def test_curves_go_by_costs(rivals, task):
     options = *task.split(), "dataset=wine", "task.repeats=1", "noise=0.3", *QUICK
     Path("equal.csv").write_text(",0,1,2\n0,0,7,7\n1,7,0,7\n2,7,7,0\n")
@@ -282,6 +288,7 @@ def test_curves_go_by_costs(rivals, task):
     assert any("Mean cost" in text for text in check_figures("out"))
 
 
+@pytest.mark.slow
 def test_rare_classes_can_be_spread_over_the_folds_and_weighed(run):
     X, y = make_classification(300, 5, weights=[0.9], flip_y=0, class_sep=0.5, random_state=0)
     pd.DataFrame(X).add_prefix("x").assign(y=y).to_csv("t.csv", index=False)

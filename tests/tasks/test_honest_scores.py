@@ -287,6 +287,7 @@ def test_coverage_holds_for_a_class_of_two_per_cent():
     assert 0.9 - 2 * np.std(held["class"]) / 20**0.5 < np.mean(held["class"]) < 0.97
 
 
+@pytest.mark.slow
 def test_a_rare_class_is_seen(run):
     table = rare(600, 0)
     table.to_csv("t.csv", index=False)
@@ -437,6 +438,7 @@ def test_a_test_file_takes_the_place_of_the_folds(run, refusal, iris):
 
 @pytest.mark.parametrize("task", ["reject", "sampling task.batch=40", "alpha", "ood"])
 @pytest.mark.parametrize("option", ["group=patient", "time=patient", "test=new.csv"])
+@pytest.mark.slow
 def test_every_protocol_takes_groups_time_and_a_test_file(command, task, option):
     visits(50, np.arange(50) % 4 + 1).to_csv("t.csv", index=False)
     visits(30, 1, seed=1).to_csv("new.csv", index=False)
@@ -476,6 +478,7 @@ def test_each_predictors_mean_cost(run):
     "option",
     ["task.tuning=cv", "task.tuning=oob", "task.alpha=0.3", "task.coverage=0.9", "task.model=ndc"],
 )
+@pytest.mark.slow
 def test_predict_says_how_well_it_will_do_on_new_groups(run, option):
     visits(400, 3, signal=1.5).to_csv("t.csv", index=False)
     new = visits(1500, 1, seed=1, signal=1.5).drop(columns="patient")

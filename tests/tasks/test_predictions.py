@@ -74,6 +74,7 @@ def test_each_way_to_predict(run, new, option):
         *((typed, "credal") for typed in ("ensemble.max_depth=2", "task.ties=keep")),
     ],
 )
+@pytest.mark.slow
 def test_an_option_of_the_papers_predictor_selects_it(run, new, options, model):
     pd.DataFrame(1 - np.eye(3), SPECIES, SPECIES).to_csv("costs.csv")
     assert f"The model is “{model}”" in run(*PREDICT[:-2], *options.split())

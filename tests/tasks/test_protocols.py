@@ -44,6 +44,7 @@ def test_the_published_table_is_restated_as_the_authors_sheets_have_it():
     assert_allclose(published_table() - sheets, 0, atol=1e-9)
 
 
+@pytest.mark.slow
 def test_table_1_meets_the_published_one(run, authors_files):
     run("experiment=table1", authors_files)
     ours = 100 * pd.read_csv("out/summary.csv").pivot(
