@@ -1,4 +1,5 @@
 PYTHON ?= python3
+OLDER_PYTHON ?= python3.13
 VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
@@ -37,9 +38,9 @@ reproduce-quick: install
 bench: $(VENV)/has-bench $(VENV)/has-deep $(VENV)/rivals/installed
 	$(BIN)/python -m scripts.bench $(DATA) $(ONLY)
 
-# AutoGluon needs an older pandas than the package does.
+# AutoGluon needs an older Python and pandas than the package does.
 $(VENV)/rivals/installed:
-	$(PYTHON) -m venv $(VENV)/rivals
+	$(OLDER_PYTHON) -m venv $(VENV)/rivals
 	$(VENV)/rivals/bin/pip install --quiet 'autogluon.tabular[lightgbm,xgboost]==1.6.3' skrub==0.11.0
 	@touch $@
 

@@ -1,6 +1,6 @@
 """Learn from a table's first rows and forecast the others, by AutoGluon or by skrub.
 
-It runs in an environment of its own, since AutoGluon needs an older pandas than the package does.
+It runs in an environment of its own, since AutoGluon needs an older Python and pandas.
 
 python scripts/bench/rivals.py autogluon TABLE N_TRAINING_ROWS FORECASTS.npz
 """
