@@ -133,7 +133,9 @@ class Job:
             for name in list(tables):
                 write_table(tables.pop(name), draft, name)
             plan.write(draft)
-            _report(Run(draft, record), draft, self.out, settings.n_jobs, say)
+            # A solo plan has few figures, and starting workers would take longer than those do.
+            n_jobs = 1 if plan.solo else settings.n_jobs
+            _report(Run(draft, record), draft, self.out, n_jobs, say)
 
 
 @dataclass(frozen=True)

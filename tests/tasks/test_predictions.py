@@ -259,3 +259,12 @@ def test_decide_takes_labels_that_pandas_wrote_with_gaps(run, members):
     pd.DataFrame({"label": [0, 1, 2, None] * 10}).to_csv("labels.csv", index_label="row")
     run("task=decide", "task.input=members.npy", "task.labels=labels.csv")
     assert pd.read_csv("out/summary.csv").labelled_rows[0] == 30
+
+
+def test_a_prediction_starts_no_workers_for_its_few_figures(run, iris, monkeypatch):
+    started = []
+    monkeypatch.setattr("credal_exp.run.workers.prepare_workers", lambda: started.append(True))
+    iris.to_csv("iris.csv", index=False)
+    run("task=predict", "dataset=iris.csv", "task.input=iris.csv", "n_jobs=2")
+    assert len(list(Path("out").glob("*.png"))) > 1
+    assert not started
