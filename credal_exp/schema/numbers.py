@@ -116,8 +116,8 @@ def shown_mark(table: Table, columns: Sequence[str]) -> str | None:
     texts = [written(table.cells[name]) for name in columns if not is_typed(table.cells[name])]
     if not texts:
         return None
-    for chosen in (some_cells, _with_a_mark):
-        cells = _bare(pd.concat(map(chosen, texts), ignore_index=True))
+    for chosen in (map(some_cells, texts), texts):
+        cells = _bare(_with_a_mark(pd.concat(chosen, ignore_index=True)))
         point, comma = (cells.str.fullmatch(NUMBER[mark]) for mark in ".,")
         if (point != comma).any():
             return "," if comma.sum() > point.sum() else "."

@@ -73,4 +73,4 @@ def _curves(by_row: Arrays, weights: Floats, thresholds: Floats) -> Arrays:
 
 def _sums_of_the_rest(values: Floats) -> Floats:
     """Entry r is about the rows that are left after r rejections, and entry n about none."""
-    return np.pad(values[..., ::-1].cumsum(axis=2)[..., ::-1], ((0, 0), (0, 0), (0, 1)))
+    return np.cumulative_sum(values[..., ::-1], axis=-1, include_initial=True)[..., ::-1]

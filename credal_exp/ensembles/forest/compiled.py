@@ -19,6 +19,7 @@ Leaves = NDArray[np.uint32]
 
 ROWS_PER_PASS = 4096
 FEW_ROWS = 8  # below which partitioning them costs more than it saves
+SMALL_TREE = 64  # nodes, up to which showing all rows to each node beats partitioning them
 
 
 @kernel
@@ -26,6 +27,10 @@ def route(nodes: Nodes, columns: Columns, wanted: Bools) -> Leaves:
     """Return the (M, n) leaves, where `wanted`, which is (M, n) or (1, n) for all trees alike."""
     n = columns.shape[1]
     leaves = np.empty((len(nodes.roots), n), np.uint32)
+    if len(wanted) == 1 and len(nodes.link) <= min(n, SMALL_TREE) * len(nodes.roots):
+        for tree, root in enumerate(nodes.roots):
+            _past_every_node(nodes, columns, root, leaves[tree])
+        return leaves
     rows = np.empty((2, min(n, ROWS_PER_PASS) + 1), np.uint32)
     few, waiting = np.empty_like(rows), np.empty((rows.shape[1], 4), np.intp)
     for tree, root in enumerate(nodes.roots):
@@ -38,6 +43,37 @@ def route(nodes: Nodes, columns: Columns, wanted: Bools) -> Leaves:
             n_few = _down_together(nodes, columns, root, rows, size, waiting, leaves[tree], few)
             _down_in_step(nodes, columns, few, n_few, leaves[tree])
     return leaves
+
+
+@inlined
+def _past_every_node(nodes: Nodes, columns: Columns, node: int, places: Leaves) -> None:
+    """Let each node of a tree in turn move on the rows that are at it, which the processor does
+    for many at once. `places` end up as the rows' leaves.
+
+    Every place is written, if only by adding 0. Choosing which to write takes three times as long.
+    """
+    for i in range(len(places)):
+        places[i] = node
+    last = node
+    while node < last or nodes.feature[node] >= 0:
+        if nodes.feature[node] >= 0:
+            own, jump = np.uint32(node), np.uint32(nodes.link[node] - node)
+            values, threshold = columns[nodes.feature[node]], _rounded_down(nodes.threshold[node])
+            gaps_go_left, last = nodes.gaps_go_left[node], max(last, nodes.link[node])
+            for i in range(len(places)):
+                goes_left = (values[i] <= threshold) | (np.isnan(values[i]) & gaps_go_left)
+                step = np.uint32(1) if goes_left else jump
+                places[i] = np.uint32(places[i] + (step if places[i] == own else np.uint32(0)))
+        node += 1
+    for i in range(len(places)):
+        places[i] = nodes.link[places[i]]
+
+
+@inlined
+def _rounded_down(threshold: float) -> Any:
+    """Return the number in single precision that splits such numbers as the threshold does."""
+    single = np.float32(threshold)
+    return single if single <= threshold else np.nextafter(single, np.float32(-np.inf))
 
 
 @inlined
