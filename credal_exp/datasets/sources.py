@@ -12,8 +12,10 @@ import pandas as pd
 from credal_exp.credal.checks import unknown
 from credal_exp.datasets.catalogue import CATALOGUE, GROUPS
 from credal_exp.datasets.dataset import Dataset
+from credal_exp.datasets.dependence import with_dependence
 from credal_exp.datasets.downloads import DownloadError, authors_file, openml_table
-from credal_exp.datasets.user_tables import Purpose, to_dataset, with_dependence, with_test_rows
+from credal_exp.datasets.new_rows import with_test_rows
+from credal_exp.datasets.user_tables import Purpose, to_dataset
 from credal_exp.errors import UserError
 from credal_exp.options.reading import ReadOptions
 from credal_exp.readers.files import name_of, named_table, read_table

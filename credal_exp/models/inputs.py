@@ -18,7 +18,7 @@ from credal_exp.copies import copies_in
 from credal_exp.credal.arrays import Features, Ints
 from credal_exp.credal.checks import check_choice, check_row_weights
 from credal_exp.datasets.dataset import Conventions, Dataset
-from credal_exp.datasets.user_tables import NewRows
+from credal_exp.datasets.new_rows import NewRows
 from credal_exp.ensembles.forest.estimator import classes_and_codes
 from credal_exp.errors import UserError
 from credal_exp.readers.headers import TrainingFile

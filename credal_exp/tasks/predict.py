@@ -17,12 +17,7 @@ from credal_exp.credal.deciders import HeldOutSets
 from credal_exp.credal.grades import listing
 from credal_exp.credal.ties import TIE
 from credal_exp.datasets.dataset import Conventions, Dataset
-from credal_exp.datasets.user_tables import (
-    NewRows,
-    new_rows_of,
-    read_calibration_rows,
-    read_new_rows,
-)
+from credal_exp.datasets.new_rows import NewRows, new_rows_of, read_calibration_rows, read_new_rows
 from credal_exp.errors import UserError
 from credal_exp.metrics.measures import by_class_table, class_sums, overall
 from credal_exp.models.base import SetClassifier

@@ -23,7 +23,7 @@ from credal_exp import (
     Forest,
     NDCClassifier,
 )
-from credal_exp.datasets.user_tables import read_new_rows
+from credal_exp.datasets.new_rows import read_new_rows
 from credal_exp.errors import UserError
 from credal_exp.options.reading import ReadOptions
 from credal_exp.schema.schema import Schema
