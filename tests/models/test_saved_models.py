@@ -156,17 +156,21 @@ def test_train_refuses_before_it_fits(refusal, iris, option):
     assert "task=train" in refusal("task=train", "dataset=train.csv", option)
 
 
-@pytest.mark.parametrize("name", ["calibrated", "credal"])
-def test_models_of_format_1_still_give_their_predictions(run, name):
-    run("task=predict", f"task.from={STORED / name}", f"task.input={STORED / 'new.csv'}")
-    expected = pd.read_csv(STORED / name / "predictions.csv")
-    assert_frame_equal(pd.read_csv("out/predictions.csv")[expected.columns], expected, atol=1e-5)
-
-
-def test_many_categories_of_format_1_keep_their_shared_indicator_and_their_order(run):
-    folder = STORED / "postcodes"
-    run("task=predict", f"task.from={folder}", f"task.input={folder / 'new.csv'}")
-    expected = pd.read_csv(folder / "predictions.csv")
+@pytest.mark.parametrize(
+    ("predictions", "rows", "options"),
+    [
+        ("calibrated/predictions.csv", "new.csv", []),
+        ("credal/predictions.csv", "new.csv", []),
+        ("postcodes/predictions.csv", "postcodes/new.csv", []),
+        ("tickets/predictions.csv", "tickets/new.csv", ["task.explain=true"]),
+        ("tickets/discounted.csv", "tickets/new.csv", ["task.utility=discounted"]),
+        ("conformal/predictions.csv", "conformal/new.csv", ["task.explain=true"]),
+    ],
+)
+def test_models_of_earlier_releases_still_give_their_predictions(run, predictions, rows, options):
+    path = STORED / predictions
+    run("task=predict", f"task.from={path.parent}", f"task.input={STORED / rows}", *options)
+    expected = pd.read_csv(path)
     assert_frame_equal(pd.read_csv("out/predictions.csv")[expected.columns], expected, atol=1e-5)
 
 
