@@ -12,7 +12,7 @@ import joblib
 
 from credal_exp.cache import Arrays
 from credal_exp.errors import UserError, missing_extra
-from credal_exp.run.launching import shielded_children
+from credal_exp.run.launching import shielded_children, uninterrupted
 from credal_exp.run.units import Unit, code_version
 from credal_exp.run.workers import Finished, compile_kernels
 
@@ -64,14 +64,7 @@ def _client(address: str | None, n_jobs: int, certificate: Path | None) -> Itera
     import distributed
 
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
-    with ExitStack() as stack:
-        if address is None:
-            compile_kernels()
-            with shielded_children():
-                local = stack.enter_context(_local_cluster(n_jobs))
-                client = stack.enter_context(distributed.Client(local))
-        else:
-            client = stack.enter_context(_connected(address, certificate))
+    with _local(n_jobs) if address is None else _connected(address, certificate) as client:
         try:
             yield client
         except (OSError, distributed.CancelledError, distributed.client.ClosedClientError) as error:
@@ -80,23 +73,36 @@ def _client(address: str | None, n_jobs: int, certificate: Path | None) -> Itera
             ) from error
 
 
-def _local_cluster(n_jobs: int) -> Any:
-    """Start a cluster under a key of its own: other users of this machine can reach its ports."""
+@contextmanager
+def _local(n_jobs: int) -> Iterator[Any]:
+    """Yield the client of a new cluster, which has its own key: other users can reach its ports.
+
+    Ctrl-C waits while it starts or closes, since Dask cannot tidy up after half of either.
+    """
     import distributed
 
     try:
         security = distributed.Security.temporary()
     except ImportError:
         raise missing_extra("dask", "backend=dask") from None
-    return distributed.LocalCluster(
-        n_workers=joblib.effective_n_jobs(n_jobs),
-        threads_per_worker=1,
-        security=security,
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        scheduler_kwargs={"dashboard": False},
-        silence_logs=logging.CRITICAL,
-    )
+    compile_kernels()
+    started = ExitStack()
+    try:
+        with uninterrupted(), shielded_children():
+            cluster = distributed.LocalCluster(
+                n_workers=joblib.effective_n_jobs(n_jobs),
+                threads_per_worker=1,
+                security=security,
+                host="127.0.0.1",
+                dashboard_address="127.0.0.1:0",
+                scheduler_kwargs={"dashboard": False},
+                silence_logs=logging.CRITICAL,
+            )
+            client = started.enter_context(distributed.Client(started.enter_context(cluster)))
+        yield client
+    finally:
+        with uninterrupted():
+            started.close()
 
 
 def _connected(address: str, certificate: Path | None) -> Any:

@@ -131,9 +131,22 @@ def test_the_local_cluster_is_closed_to_other_users():
     assert address.startswith("tls://127.0.0.1:")
 
 
-@pytest.mark.parametrize("when", [lambda: time.sleep(4), lambda: wait_until(entries)])
-def test_ctrl_c_under_dask(run, when):
+def while_the_workers_start():
+    wait_until(lambda: any(Path().glob("dask-scratch-space*/scheduler-*")))
+    time.sleep(0.2)
+
+
+@pytest.mark.parametrize(
+    "when", [lambda: time.sleep(4), while_the_workers_start, lambda: wait_until(entries)]
+)
+def test_ctrl_c_under_dask(run, monkeypatch, when):
+    monkeypatch.setenv("DASK_TEMPORARY_DIRECTORY", str(Path.cwd()))
     interrupted(*JOB, "backend=dask", "n_jobs=2", when=when)
+
+
+def test_ctrl_c_while_the_cluster_closes(run):
+    job = "dataset=wine", "task.folds=2", "backend=dask", "n_jobs=2"
+    interrupted(*job, when=lambda: wait_until(lambda: len(entries()) == 2))
 
 
 def test_own_methods_reach_workers_that_lack_their_files(run, refusal, dask, write):
