@@ -15,6 +15,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -206,15 +207,19 @@ def _imported_by(loaded: list[Path]) -> tuple[tuple[str, ...], set[str]]:
 
     The text is read, since an import inside a function has not run yet.
     """
-    files, packages = list(loaded), set()
+    files, packages, sources = list(loaded), set(), cache(_sources)
     for file in files:  # it grows on the way
         for folders, name in _imports(file):
             packages.add(name[0])
-            places = (Path(folder, *name[: n + 1]) for folder in folders for n in range(len(name)))
-            for place in places:
-                sources = place.with_name(f"{place.name}.py"), place / "__init__.py"
-                files += [each for each in sources if each not in files and _is_users_file(each)]
+            for folder, depth in product(folders, range(len(name))):
+                files += [each for each in sources(folder, *name[: depth + 1]) if each not in files]
     return tuple(map(str, files)), packages
+
+
+def _sources(folder: Path, *name: str) -> list[Path]:
+    """Return the user's files in a folder that a module's name can stand for."""
+    place = Path(folder, *name)
+    return [*filter(_is_users_file, (place.with_name(f"{place.name}.py"), place / "__init__.py"))]
 
 
 def _imports(file: Path) -> Iterator[tuple[list[Path], list[str]]]:
