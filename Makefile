@@ -12,8 +12,9 @@ run: install
 
 install: $(VENV)/has-core
 
+# The idle threads of one process's BLAS would spin on the other's core.
 test: $(VENV)/has-test
-	$(BIN)/pytest -n 2 --dist worksteal -m "not extras and not slow"
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal -m "not extras and not slow"
 
 test-all: test test-slow test-extras
 
