@@ -73,6 +73,12 @@ def refusal(command):
 
 
 @pytest.fixture
+def without_report(monkeypatch):
+    """For tests that repeat one run and open no report, which takes most of a small run's time."""
+    monkeypatch.setattr("credal_exp.command.jobs.build_report", lambda *_: "")
+
+
+@pytest.fixture
 def iris():
     """Fisher's irises, sorted by species, as users' tables often are."""
     data = load_iris()

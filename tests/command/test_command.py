@@ -196,6 +196,7 @@ def test_the_report_is_rebuilt_from_the_csv_files(run):
 @pytest.mark.parametrize(
     "task", ["setvalued task.tuning=oob", "reject task.repeats=1 task.scores=robust_sm", "simplex"]
 )
+@pytest.mark.usefixtures("without_report")
 def test_a_users_distance_works_and_an_edit_is_noticed(run, iris, task, monkeypatch):
     monkeypatch.setattr(sys, "path", [*sys.path])
     monkeypatch.setattr(sys, "dont_write_bytecode", True)

@@ -139,6 +139,7 @@ def test_a_preset_gives_arguments(run, write):
     assert "CalibratedClassifierCV" in tables
 
 
+@pytest.mark.usefixtures("without_report")
 def test_an_edit_of_the_file_or_of_its_helper_is_noticed(run, write):
     call = *SMALL, "rule=mine:bayes"
     run(*call)
@@ -160,6 +161,7 @@ def test_an_edit_of_the_file_or_of_its_helper_is_noticed(run, write):
         ("k = int(open('k.txt').read()[-1])", "k.txt"),
     ],
 )
+@pytest.mark.usefixtures("without_report")
 def test_an_edit_of_a_file_that_a_function_imports_or_names_is_noticed(run, write, line, file):
     Path("tools").mkdir()
     Path("late.py").write_text("from later import k")
